@@ -90,6 +90,8 @@ class DenseLibrary {
   virtual ~DenseLibrary() = default;
 
   virtual void multiply(Factor a, Factor b, DenseView out) = 0;
+  /// out += alpha · a · b, for an alpha that is not zero.
+  virtual void addProduct(double alpha, Factor a, Factor b, DenseView out) = 0;
   /// out = t(a) · a. Only the upper triangle need be written.
   virtual void multiplySelf(Factor a, DenseView out) = 0;
   virtual void multiplyChain(const ChainArgs& args) = 0;

@@ -143,8 +143,7 @@ Matrix computeDense(Device& device, CellOp op, Inputs& inputs, Shape shape) {
   const bool accumulates =
       (op == CellOp::PlusMultiply || op == CellOp::MinusMultiply) && args.in[0].data == args.out.data;
   const CellOperand& scale = args.in[1];
-  // The range keeps out NaN, and what is 0 in single precision: BLAS skips a product by 0, even with Infinity.
-  if (accumulates && scale.broadcast == Broadcast::Constant && std::abs(scale.constant) > 1e-30 &&
+  if (accumulates && scale.broadcast == Broadcast::Constant && isScaleForBlas(scale.constant) &&
       args.in[2].broadcast == Broadcast::Full) {
     device.backend().dense().addScaled(op == CellOp::PlusMultiply ? scale.constant : -scale.constant, args.in[2].data,
                                        args.out);

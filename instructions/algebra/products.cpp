@@ -123,6 +123,19 @@ Matrix multiply(const Matrix& a, const Matrix& b) {
       [&] { return multiplyWhole(a, b); }, [&] { return multiplyInBlocks(a, b); });
 }
 
+Matrix addProduct(Matrix target, double scale, const Matrix& a, const Matrix& b) {
+  const auto inTwoSteps = [&] { return cellwise(CellOp::PlusMultiply, std::move(target), scale, multiply(a, b)); };
+  const auto inPlace = [&] {
+    const Factor left = a->acquireFactorRead();
+    const Factor right = b->acquireFactorRead();
+    a->device().backend().dense().addProduct(scale, left, right, target->acquireDenseWrite());
+    return target;
+  };
+  const bool allDense = !target->isSparse() && !a->isSparse() && !b->isSparse();
+  if (!allDense || !GPUObject::isExclusive(target) || !isScaleForBlas(scale)) return inTwoSteps();
+  return withinMemory(a->device(), a->isInBlocks() || b->isInBlocks(), inPlace, inTwoSteps);
+}
+
 Matrix multiplyChain(const Matrix& x, const Matrix& v, const Matrix& weights, const Matrix& targets) {
   return withinMemory(
       x->device(), x->isInBlocks(), [&] { return multiplyChainWhole(x, v, weights, targets); },

@@ -9,6 +9,9 @@ namespace degree::core {
 /// a · b. The product of a matrix with its own transpose is exactly symmetric.
 Matrix multiply(const Matrix& a, const Matrix& b);
 
+/// target + scale · a · b, in the target's own memory if nothing else holds it.
+Matrix addProduct(Matrix target, double scale, const Matrix& a, const Matrix& b);
+
 /// t(x) · (weights * (x · v) - targets), reading a dense x once. `weights` and `targets` may be null.
 Matrix multiplyChain(const Matrix& x, const Matrix& v, const Matrix& weights, const Matrix& targets);
 

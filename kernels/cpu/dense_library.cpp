@@ -28,13 +28,11 @@ class BlasLibrary final : public DenseLibrary {
     } else if (out.rows == 1) {
       multiplyVector({b.stored, !b.transposed}, cells(a.stored), cells(out));
     } else {
-      const Step step(services_, "gemm");
-      pick<T>(cblas_dgemm, cblas_sgemm)(CblasRowMajor, operation(a.transposed), operation(b.transposed),
-                                        narrow(out.rows), narrow(out.cols), narrow(a.cols()), 1, cells(a.stored),
-                                        narrow(a.stored.cols), cells(b.stored), narrow(b.stored.cols), 0, cells(out),
-                                        narrow(out.cols));
+      gemm(1, a, b, 0, out);
     }
   }
+
+  void addProduct(double alpha, Factor a, Factor b, DenseView out) override { gemm(T(alpha), a, b, 1, out); }
 
   void multiplySelf(Factor a, DenseView out) override {
     const Step step(services_, "syrk");
@@ -133,6 +131,13 @@ class BlasLibrary final : public DenseLibrary {
     const auto size = static_cast<Index>(double(wanted) * 1.001) + 1;  // A float may have rounded it down.
     const Buffer work = services_.allocate(size * sizeof(T));
     check(routine(work.as<T>(), narrow(size)));
+  }
+
+  void gemm(T alpha, Factor a, Factor b, T beta, DenseView out) {
+    const Step step(services_, "gemm");
+    pick<T>(cblas_dgemm, cblas_sgemm)(CblasRowMajor, operation(a.transposed), operation(b.transposed), narrow(out.rows),
+                                      narrow(out.cols), narrow(a.cols()), alpha, cells(a.stored), narrow(a.stored.cols),
+                                      cells(b.stored), narrow(b.stored.cols), beta, cells(out), narrow(out.cols));
   }
 
   void multiplyVector(Factor a, const T* x, T* y) {

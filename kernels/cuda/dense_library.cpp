@@ -18,11 +18,10 @@ class CublasLibrary final : public DenseLibrary {
     if (out.cells() == 1) return dot(cells(a.stored), cells(b.stored), a.cols(), cells(out));
     if (out.cols == 1) return multiplyVector(a, cells(b.stored), cells(out));
     if (out.rows == 1) return multiplyVector({b.stored, !b.transposed}, cells(a.stored), cells(out));
-    const Step step(services_, "gemm");
-    DEGREE_CUDA_CHECK(pick<T>(cublasDgemm_64, cublasSgemm_64)(
-        launcher_.blas(), operation(b.transposed), operation(a.transposed), out.cols, out.rows, a.cols(), &kOne,
-        cells(b.stored), b.stored.cols, cells(a.stored), a.stored.cols, &kZero, cells(out), out.cols));
+    gemm(1, a, b, 0, out);
   }
+
+  void addProduct(double alpha, Factor a, Factor b, DenseView out) override { gemm(T(alpha), a, b, 1, out); }
 
   void multiplySelf(Factor a, DenseView out) override {
     if (!a.transposed && multiplyTallSelf(launcher_, a.stored, out)) return;
@@ -158,6 +157,13 @@ class CublasLibrary final : public DenseLibrary {
     const cublasStatus_t cublasDot = pick<T>(cublasDdot_64, cublasSdot_64)(launcher_.blas(), count, x, 1, y, 1, out);
     DEGREE_CUDA_CHECK(cublasSetPointerMode(launcher_.blas(), CUBLAS_POINTER_MODE_HOST));
     DEGREE_CUDA_CHECK(cublasDot);
+  }
+
+  void gemm(T alpha, Factor a, Factor b, T beta, DenseView out) {
+    const Step step(services_, "gemm");
+    DEGREE_CUDA_CHECK(pick<T>(cublasDgemm_64, cublasSgemm_64)(
+        launcher_.blas(), operation(b.transposed), operation(a.transposed), out.cols, out.rows, a.cols(), &alpha,
+        cells(b.stored), b.stored.cols, cells(a.stored), a.stored.cols, &beta, cells(out), out.cols));
   }
 
   void multiplyVector(Factor a, const T* x, T* y) {

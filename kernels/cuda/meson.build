@@ -22,7 +22,8 @@ foreach module : ['cellwise', 'reduce', 'dense', 'portable', 'gram', 'loops']
 endforeach
 
 # The headers that generated kernels include.
-foreach header : ['../types.h', '../cell_math.h', '../reductions.h', 'tensor_cores.cuh', 'fused/device.cuh', 'fused/standard.cuh']
+foreach header : ['../types.h', '../cell_math.h', '../reductions.h', 'tensor_cores.cuh', 'fused/device.cuh',
+                  'fused/grid.cuh', 'fused/standard.cuh']
   kernel_sources += custom_target(input: header, output: fs.stem(header) + '_text.cpp',
     command: [embed, 'degreeHeader_' + fs.stem(header), '@INPUT@', '@OUTPUT@'])
 endforeach
@@ -42,6 +43,8 @@ kernel_sources += files(
   'fused/fuser.cpp',
   'fused/generator.cpp',
   'fused/graph_loop.cpp',
+  'fused/loop_layout.cpp',
+  'fused/loop_module.cpp',
   'fused/persistent_loop.cpp',
   'fused/row_layout.cpp',
   'fused/rows.cpp',

@@ -23,8 +23,11 @@ class PreparedKernel {
 
 /// One line of a loop's body.
 struct LoopItem {
-  enum class Is { Kernel, OtherWork, If, Else, EndIf } is;
+  enum class Is { Kernel, OtherWork, If, Else, EndIf, Repeat } is;
   const Kernel* kernel = nullptr;
+  /// A number for what each of the kernel's nodes holds, or for the condition. Equal numbers are the same memory.
+  /// Those of the plan's variables are not negative.
+  std::vector<int> values;
 };
 
 /// A body that is recorded once, and then repeated by the device with no call from the host. Whatever is queued while

@@ -35,6 +35,33 @@ struct ConvertNumbers {
 };
 DEGREE_PORTABLE_KERNEL(ConvertNumbers);
 
+/// Item: one of `longest` places in one of the copies. Several small copies for the price of one launch.
+struct CopySeveral {
+  static constexpr int kMost = 16;
+  struct Copy {
+    void* to;
+    /// Null for a scalar that is `constant`.
+    const void* from;
+    double constant;
+    /// 0 for a scalar, which is a double.
+    Index cells;
+  };
+  Copy copies[kMost];
+  Index longest;
+
+  template <class T, class Team>
+  DEGREE_HD void run(Index item, Team /*team*/) const {
+    const Copy& copy = copies[item / longest];
+    const Index at = item % longest;
+    if (at < copy.cells) {
+      static_cast<T*>(copy.to)[at] = static_cast<const T*>(copy.from)[at];
+    } else if (at == 0) {
+      *static_cast<double*>(copy.to) = copy.from != nullptr ? *static_cast<const double*>(copy.from) : copy.constant;
+    }
+  }
+};
+DEGREE_PORTABLE_KERNEL(CopySeveral);
+
 /// Item: a cell.
 struct FillSequence {
   void* out;

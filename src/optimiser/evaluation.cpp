@@ -49,6 +49,8 @@ void Evaluation::run(const Schedule& schedule) {
 void Evaluation::runStep(const Step& step) {
   if (step.stage) {
     runFused(step);
+  } else if (step.members.size() == 2) {
+    runUpdate(step);
   } else if (const Node& node = graph_.nodes[step.members[0]]; node.op == Op::Call) {
     bind(step.members[0], call(node));
   } else if (node.op == Op::Item) {
@@ -97,6 +99,16 @@ Value Evaluation::compute(const Node& node, const std::vector<int>& releases) {
     return computeOnDevice(node.cell, node.type, in[0], in[1], in[2]);
   }
   return computeScalar(node.cell, node.declared, in[0], in[1], in[2]);
+}
+
+void Evaluation::runUpdate(const Step& step) {
+  const Node& product = graph_.nodes[step.members[0]];
+  const Node& update = graph_.nodes[step.members[1]];
+  const double sign = update.cell == CellOp::Add || update.cell == CellOp::PlusMultiply ? 1 : -1;
+  const double scale = update.args.size() == 3 ? toDouble(get(update.args[1])) : 1;
+  const Matrix a = std::get<Matrix>(get(product.args[0]));
+  const Matrix b = std::get<Matrix>(get(product.args[1]));
+  values[step.members[1]] = addProduct(std::get<Matrix>(std::move(values[update.args[0].node])), sign * scale, a, b);
 }
 
 void Evaluation::runFused(const Step& step) {

@@ -24,6 +24,7 @@ class Evaluation {
   void runStep(const Step& step);
   Value call(const Node& node) const;
   Value compute(const Node& node, const std::vector<int>& releases);
+  void runUpdate(const Step& step);
   void runFused(const Step& step);
 
   const Graph& graph_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "instructions/algebra/streaming.h"
+#include "kernels/portable/dense.h"
 #include "src/optimiser/region_runner.h"
 
 namespace degree::core::optimiser {
@@ -26,17 +27,37 @@ bool holds(const std::vector<int>& slots, int slot) {
 
 int conditionSlot(const ExecutionContext& ec, size_t piece) { return int(ec.frame().slots.size() + piece); }
 
-/// A buffer for a variable, with a copy of its value if it has one.
-Value makeBuffer(Device& device, const Signature& signature, const Value& initial) {
-  if (isMatrix(initial)) return std::get<Matrix>(initial)->clone();
-  if (signature.isMatrix()) return GPUObject::allocateDense(device, signature.rows, signature.cols);
-  Value scalar = DeviceScalar::allocate(device, signature.type);
-  if (!isUnset(initial)) {
-    device.backend().cellwise(CellOp::Copy, {{toCellOperand(initial)}, {deviceMemoryOf(scalar), 1, 1}},
-                              NumberType::Float64);
+/// Makes the buffers of a loop's variables, with copies of their values. The small ones share their launches.
+class BufferMaker {
+ public:
+  explicit BufferMaker(Device& device) : device_(device) {}
+
+  Value make(const Signature& signature, const Value& initial) {
+    if (isMatrix(initial) && signature.cells() > fused::kSmallCells) return std::get<Matrix>(initial)->clone();
+    Value buffer = signature.isMatrix() ? Value(GPUObject::allocateDense(device_, signature.rows, signature.cols))
+                                        : Value(DeviceScalar::allocate(device_, signature.type));
+    if (isMatrix(initial)) {
+      queue({deviceMemoryOf(buffer), deviceMemoryOf(initial), 0, signature.cells()});
+    } else if (!isUnset(initial)) {
+      const CellOperand scalar = toCellOperand(initial);
+      queue({deviceMemoryOf(buffer), scalar.data, scalar.constant, 0});
+    }
+    return buffer;
   }
-  return scalar;
-}
+
+  void finishCopies() { device_.forEach(kernel_, std::exchange(queued_, 0) * kernel_.longest); }
+
+ private:
+  void queue(const CopySeveral::Copy& copy) {
+    kernel_.copies[queued_++] = copy;
+    kernel_.longest = std::max(kernel_.longest, copy.cells);
+    if (queued_ == CopySeveral::kMost) finishCopies();
+  }
+
+  Device& device_;
+  CopySeveral kernel_{.longest = 1};
+  int queued_ = 0;
+};
 
 /// Ends a recording, and frees what was allocated for it, however its scope is left.
 class Recording {
@@ -80,7 +101,8 @@ class LoopRunner::Planner {
         }
         branches.pop_back();
       }
-      if (piece.then != Then::Repeat) items_.push_back({std::array{Is::If, Is::Else, Is::EndIf}[size_t(piece.then)]});
+      items_.push_back({std::array{Is::If, Is::Else, Is::EndIf, Is::Repeat}[size_t(piece.then)]});
+      if (piece.condition != nullptr) items_.back().values = {conditionSlot(ec_, variant_.pieces.size() - 1)};
     }
     for (const auto& entry : variant_.buffers) {
       if (stateOf(set_, entry.first) != stateOf(atEntry, entry.first))
@@ -146,6 +168,7 @@ class LoopRunner::Planner {
     code.plan(std::move(results));
     variant_.tripSeconds += code.fusedSeconds();
     for (const Step& step : code.each.steps) addItem(code.graph, step);
+    earlierNodes_ += int(code.graph.nodes.size());
   }
 
   void addItem(const Graph& graph, const Step& step) {
@@ -162,6 +185,11 @@ class LoopRunner::Planner {
     }
     variant_.callsRoutines = variant_.callsRoutines || node.op == Op::Call;
     items_.push_back(step.stage ? fused::LoopItem{Is::Kernel, &step.stage->kernel} : fused::LoopItem{Is::OtherWork});
+    if (!step.stage) return;
+    for (const Ref value : step.stage->values) {
+      const int slot = std::max(graph[value].slot, graph[value].commitsTo);
+      items_.back().values.push_back(slot >= 0 ? slot : -1 - earlierNodes_ - value.node);
+    }
   }
 
   Variant& variant_;
@@ -169,6 +197,7 @@ class LoopRunner::Planner {
   ExecutionContext& ec_;
   std::map<int, std::optional<bool>> set_;
   std::vector<fused::LoopItem> items_;
+  int earlierNodes_ = 0;
 };
 
 LoopRunner::Variant* LoopRunner::variantFor(const LoopOutline& loop, ExecutionContext& ec) {
@@ -239,9 +268,10 @@ void LoopRunner::run(Variant& variant, const LoopOutline& loop, ExecutionContext
   // From here on everything stays locked, and nothing is left to upload or convert while recording.
   device.beginInstruction(kOpcode, loop.location);
   std::map<int, Value> buffers;
-  for (const auto& [slot, signature] : variant.buffers) {
-    buffers[slot] = makeBuffer(device, signature, variant.entry.contains(slot) ? slots[slot] : Value());
-  }
+  BufferMaker maker(device);
+  for (const auto& [slot, signature] : variant.buffers)
+    buffers[slot] = maker.make(signature, variant.entry.contains(slot) ? slots[slot] : Value());
+  maker.finishCopies();
   std::vector<Value> held;
   for (size_t at = 0; at < evaluations.size(); ++at) {
     for (size_t id = 0; id < evaluations[at].values.size(); ++id) {

@@ -81,27 +81,56 @@ class Scheduler {
 
   void addAlone(int id, std::string remark) {
     if (graph_.nodes[id].commitsTo >= 0) throw Refusal{"a large variable is transposed on every trip"};
-    addStep({{id}, {}, {}, {}, std::move(remark)});
+    std::vector<int> members = {id};
+    if (const std::optional<int> update = updateBy(id)) members.push_back(*update);
+    addStep({std::move(members), {}, {}, {}, std::move(remark)});
+  }
+
+  /// If all that uses a product of dense matrices adds it to a matrix that is no longer needed, that node. The library
+  /// then adds as it multiplies.
+  std::optional<int> updateBy(int id) const {
+    const Node& product = graph_.nodes[id];
+    const auto dense = [&](Ref arg) { return graph_[arg].form == Form::Dense; };
+    if (request_.fusesEverything || product.op != Op::Product || product.cols == 1 ||
+        product.args[0].node == product.args[1].node || !std::all_of(product.args.begin(), product.args.end(), dense))
+      return {};
+    const auto user = std::find_if(pending_.begin(), pending_.end(), [&](int other) { return uses(other, id); });
+    if (user == pending_.end()) return {};
+    const Node& update = graph_.nodes[*user];
+    const bool scales = (update.cell == CellOp::PlusMultiply || update.cell == CellOp::MinusMultiply) &&
+                        graph_[update.args[1]].form == Form::HostScalar && available_[update.args[1].node];
+    if (update.op != Op::Cell || !(scales || update.cell == CellOp::Add || update.cell == CellOp::Subtract)) return {};
+    const Ref target = update.args[0];
+    const bool fits = update.args.back() == Ref{id} && dense(target) && !target.transposed &&
+                      graph_[target].rows == product.rows && graph_[target].cols == product.cols;
+    if (!fits || !available_[target.node] || isNeededOutside(id, {*user}) || isNeededOutside(target.node, {*user}))
+      return {};
+    // A pass that goes on from the sum takes the addition along at no cost.
+    const bool goesOn = std::any_of(pending_.begin(), pending_.end(), [&](int other) { return uses(other, *user); });
+    return goesOn ? std::nullopt : std::optional(*user);
   }
 
   void addStage(Stage stage, std::string remark) {
     for (size_t at = 0; at < stage.values.size() && stage.kernel.space != Space::Entries; ++at) {
       fused::Node& node = stage.kernel.nodes[at];
-      node.stored = !node.isInput() && isNeededOutside(stage.values[at].node, stage);
+      node.stored = !node.isInput() && isNeededOutside(stage.values[at].node, stage.members);
     }
     std::unique_ptr<fused::PreparedKernel> prepared = device_.fuser().prepare(stage.kernel);
     std::vector<int> members = stage.members;
     addStep({std::move(members), std::move(stage), std::move(prepared), {}, std::move(remark)});
   }
 
-  bool isNeededOutside(int id, const Stage& stage) const {
+  bool uses(int user, int id) const {
+    const std::vector<Ref>& args = graph_.nodes[user].args;
+    return std::any_of(args.begin(), args.end(), [&](Ref arg) { return arg.node == id; });
+  }
+
+  bool isNeededOutside(int id, const std::vector<int>& members) const {
     const auto holds = [](const std::vector<int>& ids, int wanted) {
       return std::find(ids.begin(), ids.end(), wanted) != ids.end();
     };
     return holds(request_.results, id) || std::any_of(pending_.begin(), pending_.end(), [&](int user) {
-             const std::vector<Ref>& args = graph_.nodes[user].args;
-             return !holds(stage.members, user) &&
-                    std::any_of(args.begin(), args.end(), [&](Ref arg) { return arg.node == id; });
+             return !holds(members, user) && uses(user, id);
            });
   }
 

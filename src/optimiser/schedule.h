@@ -4,7 +4,7 @@
 
 namespace degree::core::optimiser {
 
-/// A stage, or one node that runs as its instruction would.
+/// A stage, one node that runs as its instruction would, or a product and the node that adds it to a matrix.
 struct Step {
   std::vector<int> members;
   std::optional<Stage> stage;

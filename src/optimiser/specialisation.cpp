@@ -23,6 +23,7 @@ std::string describeStep(const Graph& graph, const Step& step) {
     const Instruction* origin = graph.nodes[id].origin;
     if (graph.nodes[id].commitsTo < 0 && origin != std::exchange(previous, origin)) opcodes += " " + origin->opcode();
   }
+  if (!step.stage && step.members.size() > 1) return "one update by the library:" + opcodes;
   if (!step.stage)
     return fmt::format("{} on line {}, alone: {}", opcodes.substr(1), previous->location().line, step.remark);
   const fused::Kernel& kernel = step.stage->kernel;
@@ -92,7 +93,8 @@ void Specialisation::supplyHoisted(Evaluation& evaluation, std::vector<Value>& k
 
 bool Specialisation::gains() const {
   return !hoisted.empty() || deadNodes_ > 0 || graph.repeats > 0 ||
-         std::any_of(each.steps.begin(), each.steps.end(), [](const Step& step) { return step.stage.has_value(); });
+         std::any_of(each.steps.begin(), each.steps.end(),
+                     [](const Step& step) { return step.stage || step.members.size() > 1; });
 }
 
 double Specialisation::seconds(const std::vector<int>& nodes) const {

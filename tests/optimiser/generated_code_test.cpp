@@ -1,7 +1,10 @@
 #include "context/code_cache.h"
-#include "kernels/cuda/fused/workshop.h"
+#include "instructions/fields.h"
+#include "kernels/cuda/fused/compiler.h"
+#include "kernels/cuda/fused/loop_layout.h"
 #include "tests/catch.h"
 #include "tests/optimiser/random_plan.h"
+#include "tests/optimiser/short_loops.h"
 
 // With no GPU, the optimiser can still decide as for one, and NVRTC can compile what it generates.
 
@@ -24,8 +27,7 @@ class CollectingFuser final : public fused::Fuser {
   }
 
   std::unique_ptr<fused::DeviceLoop> prepareLoop(const std::vector<fused::LoopItem>& body) override {
-    if (std::string source = cuda::persistentLoopSource(target_, body); !source.empty())
-      sources_.push_back(std::move(source));
+    if (const auto layout = cuda::layOutLoop(target_, body)) sources_.push_back(cuda::loopModule(*layout, target_));
     return cpu_.prepareLoop(body);
   }
 
@@ -53,11 +55,27 @@ void checkCompiles(const cuda::Target& target, Precision precision, const std::v
 }
 
 TEST_CASE("generated kernels compile for the newest and the oldest GPUs", "[optimiser]") {
-  checkCompiles({90, NumberType::Float64, 223 << 10, 132}, Precision::Double,
-                {"multiplyTile", "CrossSums", ".scatter(", "right[R][K]", "GridBarrier", "shareRow"});
+  checkCompiles(
+      {90, NumberType::Float64, 223 << 10, 132}, Precision::Double,
+      {"multiplyTile", "CrossSums", ".scatter(", "right[R][K]", "exchange.post()", "::finish(v.at)", "shareRow"});
   checkCompiles({90, NumberType::Float32, 223 << 10, 132}, Precision::Single, {"multiplyTile", "CrossSums"});
   checkCompiles({75, NumberType::Float32, 60 << 10, 40}, Precision::Single,
-                {"storeColumnTotals", "foldLines", ".dot("});
+                {"storeColumnTotals", "foldLines", ".dot(", "exchange.post()"});
+}
+
+TEST_CASE("a loop's blocks wait for each other only where one needs what another touches", "[optimiser]") {
+  const cuda::Target target{90, NumberType::Float64, 223 << 10, 132};
+  for (const ShortLoop& loop : shortLoops()) {
+    std::vector<std::string> sources;
+    Setup setup = discreteCpu();
+    setup.tuning.wrapFuser = [&](fused::Fuser& cpu) { return std::make_unique<CollectingFuser>(cpu, target, sources); };
+    INFO(loop.name);
+    INFO(checkShortLoop(loop, setup));
+    REQUIRE(!sources.empty());
+    const std::vector<std::string> parts = split(sources.back(), "for (Index trips");
+    REQUIRE(parts.size() == 2);
+    CHECK(int(split(parts[1], "barrier.sync()").size()) - 1 == loop.barriers);
+  }
 }
 
 TEST_CASE("source that does not compile is never ready, and says why when waited for", "[optimiser]") {

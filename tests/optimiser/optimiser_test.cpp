@@ -7,6 +7,7 @@
 #include "src/dml/scratch_folder.h"
 #include "tests/catch.h"
 #include "tests/optimiser/random_plan.h"
+#include "tests/optimiser/short_loops.h"
 
 namespace degree::core::testing {
 namespace {
@@ -77,6 +78,33 @@ TEST_CASE("unused and repeated work is left out, and an output is not", "[optimi
   CHECK(!outcome.statistics.opcodes.contains("tsmm"));
 }
 
+void checkUpdates(const Setup& setup) {
+  HostMatrix infinite = randomEighths(70, 90, 1, 2);
+  infinite.values[5] = INFINITY;
+  const Data inputs = {{"W", randomEighths(90, 90, 1, 1)}, {"A", randomEighths(70, 90, 1, 3)}, {"B", infinite}};
+  const std::string product = "cp ba+* A B P 1 true false\n";
+  for (const std::string& update :
+       {product + "cp -* W 0.25 P W", product + "cp + W P W", product + "cp - W P W", product + "cp +* W 0 P W",
+        product + "cp +* W 1e300 P W", std::string("cp ba+* W kept P\ncp - W P W"), product + "cp -* kept 2 P W"}) {
+    INFO(update);
+    // W shares its cells with `kept` on the first trip, and has its own on the second. `print` keeps the loop here.
+    const auto plan = parseProgram(
+        "cp abs W W\ncp cpvar W kept\nfor i from 1 to 2 do\n" + update + "\ncp print i\nend\ncp nrow A n\ncp nrow B n",
+        "plan");
+    const Data expected = Machine(cpu()).run(*plan, inputs, {"W", "kept"});
+    Machine machine(withFusion(setup));
+    for (const auto& [name, actual] : machine.run(*plan, inputs, {"W", "kept"}))
+      CHECK_THAT(difference(actual, expected.at(name), 1e-12), Catch::Equals(""));
+    if (update.find("kept") == std::string::npos)
+      CHECK_THAT(machine.explanation(), ContainsSubstring("one update by the library: ba+*"));
+  }
+}
+
+TEST_CASE("a product is added to a matrix in place, unless another variable holds it", "[optimiser]") {
+  checkUpdates(discreteCpu());
+}
+TEST_CASE("a product is added to a matrix in place on the GPU", "[optimiser][.gpu]") { checkUpdates(gpu()); }
+
 TEST_CASE("what a loop does not change is computed once for each run of the loop", "[optimiser]") {
   const Outcome outcome = optimise(R"(cp assignvar 0.0 x
     for outer from 1 to 2 do
@@ -124,6 +152,14 @@ TEST_CASE("a loop with a branch runs without the host", "[optimiser]") {
 
 TEST_CASE("a GPU runs a small loop as one kernel", "[optimiser][.gpu]") {
   checkLoopStaysOnDevice(gpu(), kBranchingLoop, "one persistent kernel");
+}
+
+TEST_CASE("a loop's one kernel is right however its blocks share the work", "[optimiser][.gpu]") {
+  for (const ShortLoop& loop : shortLoops()) {
+    INFO(loop.name);
+    for (const Precision precision : {Precision::Double, Precision::Single})
+      CHECK_THAT(checkShortLoop(loop, gpu(precision)), ContainsSubstring("one persistent kernel"));
+  }
 }
 
 TEST_CASE("a GPU runs a loop with library calls as a graph", "[optimiser][graph][.gpu]") {

@@ -9,7 +9,7 @@
 #include "degree/error.h"
 
 extern "C" const char degreeHeader_types[], degreeHeader_cell_math[], degreeHeader_reductions[],
-    degreeHeader_tensor_cores[], degreeHeader_device[], degreeHeader_standard[];
+    degreeHeader_tensor_cores[], degreeHeader_device[], degreeHeader_grid[], degreeHeader_standard[];
 
 namespace degree::core::cuda {
 namespace {
@@ -20,6 +20,7 @@ constexpr std::array kHeaderNames = {"kernels/types.h",
                                      "kernels/reductions.h",
                                      "kernels/cuda/tensor_cores.cuh",
                                      "kernels/cuda/fused/device.cuh",
+                                     "kernels/cuda/fused/grid.cuh",
                                      "standard.cuh",
                                      "cmath",
                                      "cstddef",
@@ -29,6 +30,7 @@ constexpr std::array kHeaders = {degreeHeader_types,
                                  degreeHeader_reductions,
                                  degreeHeader_tensor_cores,
                                  degreeHeader_device,
+                                 degreeHeader_grid,
                                  degreeHeader_standard,
                                  kStandard,
                                  kStandard,

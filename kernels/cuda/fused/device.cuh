@@ -27,6 +27,13 @@ __device__ __forceinline__ double scalarAt(const Word* w) {
   return w[0].pointer != nullptr ? *static_cast<const double*>(w[0].pointer) : w[1].number;
 }
 
+/// By the whole block.
+template <class T>
+__device__ __forceinline__ void copyCells(void* to, const void* from, int count) {
+#pragma unroll 4
+  for (int at = threadIdx.x; at < count; at += blockDim.x) static_cast<T*>(to)[at] = static_cast<const T*>(from)[at];
+}
+
 /// a / b. A zero dividend would send the whole warp down the division's slow path, and masks are mostly zeros.
 template <class T>
 __device__ __forceinline__ T divide(T a, T b) {
@@ -82,20 +89,29 @@ __device__ __forceinline__ Total<F> foldTeam(Total<F> value) {
   return value;
 }
 
-/// The same for several sums at once, which share their barriers.
+/// Gives a team's jth lane the sum of all its lanes' values[j]. Their count is a power of two, at most `lanes` and 32.
 template <int lanes, int count>
-__device__ __forceinline__ void sumTeam(double (&values)[count]) {
-  DEGREE_EACH(j, count) values[j] = foldInWarp<Fold<Reduction::Sum>, 1, (lanes < 32 ? lanes : 32)>(values[j]);
+__device__ __forceinline__ double sumTeam(double (&values)[count]) {
+  using Sum = Fold<Reduction::Sum>;
+  // Two lanes swap half of what each still holds.
+#pragma unroll
+  for (int distance = 1; distance < count; distance *= 2) {
+    const bool upper = threadIdx.x & distance;
+    DEGREE_EACH(j, count / 2) if (j < count / 2 / distance) {
+      const double given = __shfl_xor_sync(kWholeWarp, upper ? values[2 * j] : values[2 * j + 1], distance);
+      values[j] = (upper ? values[2 * j + 1] : values[2 * j]) + given;
+    }
+  }
+  double total = foldInWarp<Sum, count, (lanes < 32 ? lanes : 32)>(values[0]);
   if constexpr (lanes > 32) {
     __shared__ double warps[16][count];
     __syncthreads();
-    DEGREE_EACH(j, count) if (threadIdx.x % 32 == 0) warps[threadIdx.x / 32][j] = values[j];
+    if (threadIdx.x % 32 < count) warps[threadIdx.x / 32][threadIdx.x % 32] = total;
     __syncthreads();
-    DEGREE_EACH(j, count) {
-      values[j] = 0;
-      DEGREE_EACH(warp, lanes / 32) values[j] += warps[threadIdx.x / lanes * (lanes / 32) + warp][j];
-    }
+    total = 0;
+    DEGREE_EACH(warp, lanes / 32) total += warps[threadIdx.x / lanes * (lanes / 32) + warp][threadIdx.x % count];
   }
+  return total;
 }
 
 /// Gives each of a team's lanes the values of its first `count` lanes. The whole block takes part.
@@ -333,25 +349,5 @@ __device__ __forceinline__ void foldLines(Term term, Store store) {
     if (line < lines && threadIdx.x % lanes == 0) store(line, total);
   }
 }
-
-/// Makes all blocks of a cooperative launch wait for each other and see each other's writes. The count starts at 0.
-struct GridBarrier {
-  unsigned* count;
-  unsigned target = 0;
-
-  __device__ __forceinline__ void sync() {
-    __syncthreads();
-    if (gridDim.x == 1) return;
-    target += gridDim.x;
-    if (threadIdx.x == 0) {
-      asm volatile("red.release.gpu.global.add.u32 [%0], 1;" ::"l"(count) : "memory");
-      unsigned seen = 0;
-      do {
-        asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(seen) : "l"(count) : "memory");
-      } while (int(seen - target) < 0);
-    }
-    __syncthreads();
-  }
-};
 
 }  // namespace degree::core::cuda

@@ -106,11 +106,6 @@ void appendWords(std::vector<uint64_t>& words, const fused::Kernel& kernel, cons
   }
 }
 
-Index partsFor(const fused::Kernel& kernel, const StageCode& code, Index blocks) {
-  if (kernel.space == fused::Space::Small) return 1;
-  return std::clamp<Index>(blocks / code.tiles, 1, ceilDiv(kernel.rows, code.rowsPerStep));
-}
-
 std::unique_ptr<fused::Fuser> makeFuser(Launcher& launcher) { return std::make_unique<CudaFuser>(launcher); }
 
 }  // namespace degree::core::cuda

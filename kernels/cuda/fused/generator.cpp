@@ -1,5 +1,7 @@
 #include "kernels/cuda/fused/generator.h"
 
+#include <algorithm>
+
 namespace degree::core::cuda {
 
 using fused::Kind;
@@ -42,6 +44,11 @@ const char* objectionTo(const fused::Kernel& kernel, const Target& target, bool 
 StageCode generateStage(const fused::Kernel& kernel, const Target& target, int threads) {
   if (kernel.space == fused::Space::Rows) return generateRows(kernel, target, threads);
   return kernel.space == fused::Space::Entries ? generateEntries(kernel) : generateSmall(kernel, target, threads);
+}
+
+Index partsFor(const fused::Kernel& kernel, const StageCode& code, Index blocks) {
+  if (kernel.space == fused::Space::Small) return 1;
+  return std::clamp<Index>(blocks / code.tiles, 1, ceilDiv(kernel.rows, code.rowsPerStep));
 }
 
 std::string modulePreamble(const Target& target) {

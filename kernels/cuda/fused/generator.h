@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -31,6 +32,8 @@ struct StageCode {
   /// The doubles that each part leaves for `finish`, and the threads that can keep it busy.
   Index partialsPerPart = 0;
   Index finishThreads = 0;
+  /// For each sink's node, where its doubles start among a part's.
+  std::map<int, Index> sinks;
   /// Whether it can run with another number of threads, inside a loop's kernel.
   bool joinsLoops = true;
 };
@@ -40,6 +43,9 @@ const char* objectionTo(const fused::Kernel& kernel, const Target& target, bool 
 
 /// With 0 `threads` it chooses.
 StageCode generateStage(const fused::Kernel& kernel, const Target& target, int threads = 0);
+
+/// How many parts keep `blocks` blocks busy.
+Index partsFor(const fused::Kernel& kernel, const StageCode& code, Index blocks);
 
 /// The start of every module.
 std::string modulePreamble(const Target& target);

@@ -50,8 +50,9 @@ RowLayout::RowLayout(const fused::Kernel& kernel, const Target& target, bool rep
   for (const Node& node : kernel.nodes) {
     if (!node.isSink() || node.cells() == 1 || kernel[node.args[0]].kind == Kind::SparseRows) continue;
     const Index slots = lanes < 32 && std::has_single_bit(unsigned(lanes)) ? this->threads / 32 : this->threads / lanes;
-    sharedCells = std::max(
-        sharedCells, usesTensorCores(node) ? node.cells() : slots * lanes * cellsOf(std::max(node.rows, node.cols)));
+    const Index teamTotals = usesTensorCores(node) ? 0 : slots * lanes * cellsOf(std::max(node.rows, node.cols));
+    sharedCells =
+        std::max(sharedCells, teamTotals + (usesTensorCores(node) || multipliesInLanes(node) ? node.cells() : 0));
   }
   if (objection == nullptr && sharedCells * sizeof(double) > target.sharedBytes) objection = "shared memory is full";
 }
@@ -143,6 +144,13 @@ void RowLayout::planRegisters(const Target& target, bool repeatable, bool mayCho
   const int inFlight = (style == Style::Teams ? 18 : 12) * int(8 / sizeOf(target.cellType));
   groups = std::clamp(std::min(inFlight / std::max(loaded, 1), 256 / std::max(work, 1)), 1, 16);
   groups = std::min(groups, powerOfTwo(kernel.rows * lanes * tiles / 262144));
+  if (!mayChooseThreads) {
+    // In a loop's kernel a block has a multiprocessor to itself, and takes its rows at once if the registers allow.
+    constexpr int kSpareDoubles = 44;
+    const Index wanted = ceilDiv(kernel.rows * tiles, Index{threads} / lanes * target.multiprocessors);
+    const int fitting = std::min((kSpareDoubles - kept) / std::max(loaded, 1), 256 / std::max(work, 1));
+    groups = int(std::clamp<Index>(std::min<Index>(wanted, fitting), 1, 8));
+  }
   if (mostSparseGroups > 0) groups = std::min(groups, mostSparseGroups);
   sharedCells = blockCells;
   if (!mayChooseThreads) return;

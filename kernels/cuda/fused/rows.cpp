@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "kernels/cuda/fused/row_layout.h"
@@ -192,11 +193,11 @@ class RowsGenerator {
           layout_.cellsOf(node.cols), id, inner, holds(node.cols), side("j", "col(k)"));
     } else {
       out_.line(
-          "double t[{0}] = {{}}; DEGREE_EACH(k, {1}) DEGREE_EACH(j, {0}) if ({2}) t[j] = fma(double({3}), double({4}), "
+          "double t[{5}] = {{}}; DEGREE_EACH(k, {1}) DEGREE_EACH(j, {0}) if ({2}) t[j] = fma(double({3}), double({4}), "
           "t[j]);",
-          node.cols, layout_.cellsOf(inner), holds(inner), value(left), side("col(k)", "j"));
-      out_.line("sumTeam<kLanes>(t); n{0}[r][0] = 1; DEGREE_EACH(j, {1}) if (lane == j) n{0}[r][0] = t[j];", id,
-                node.cols);
+          node.cols, layout_.cellsOf(inner), holds(inner), value(left), side("col(k)", "j"),
+          std::bit_ceil(uint64_t(node.cols)));
+      out_.line("const double total = sumTeam<kLanes>(t); n{}[r][0] = lane < {} ? total : 1;", id, node.cols);
     }
     out_.line("}}");
   }
@@ -243,6 +244,7 @@ class RowsGenerator {
     // A single total has a part for each tile as well.
     const Index perPart = node.cells() == 1 ? layout_.tiles : node.cells();
     const Index offset = std::exchange(code_.partialsPerPart, code_.partialsPerPart + perPart);
+    code_.sinks[id] = offset;
     const int lanes = node.cells() > 16384 ? 1 : (node.cells() > 1024 ? 4 : 32);
     finish_.line(
         "finishSink<{0}, {1}, {2}, {9}>(static_cast<double*>(w[{3}].pointer) + {4} * w[{5}].index, {6} * w[{5}].index, "
@@ -267,10 +269,12 @@ class RowsGenerator {
       out_.line("s{}.store<{}>(shared, {});", id, node.rows < node.cols, partials);
     } else if (layout_.multipliesInLanes(node)) {
       const bool flipped = node.rows < node.cols;
-      out_.line(
-          "DEGREE_EACH(j, {}) storeColumnTotals<{}, kLanes, kThreads>(s{}[j], local, shared, {} + j * {}, {}, {});",
-          std::min(node.rows, node.cols), reducerOf(node), id, partials, flipped ? node.cols : 1,
-          std::max(node.rows, node.cols), flipped ? 1 : node.cols);
+      // A lane's totals lie apart, so they are gathered in shared memory first.
+      out_.line("__syncthreads();\nDEGREE_EACH(j, {})", std::min(node.rows, node.cols));
+      out_.line("storeColumnTotals<{}, kLanes, kThreads>(s{}[j], local, shared + {}, shared + j * {}, {}, {});",
+                reducerOf(node), id, node.cells(), flipped ? node.cols : 1, std::max(node.rows, node.cols),
+                flipped ? 1 : node.cols);
+      out_.line("__syncthreads();\ncopyCells<double>({}, shared, {});", partials, node.cells());
     } else if (node.cells() == 1) {
       out_.line("s{0}[0] = foldTeam<{1}, kThreads>(s{0}[0]);\nif (threadIdx.x == 0) *{2} = s{0}[0];", id,
                 reducerOf(node), partials);

@@ -36,14 +36,9 @@ class Workshop {
 void appendWords(std::vector<uint64_t>& words, const fused::Kernel& kernel, const fused::Bindings& bindings,
                  Index parts, void* partials);
 
-/// How many parts keep `blocks` blocks busy.
-Index partsFor(const fused::Kernel& kernel, const StageCode& code, Index blocks);
-
 std::unique_ptr<fused::DeviceLoop> makeGraphLoop(Launcher& launcher);
-/// Null unless the body is all generated kernels that are short enough for barriers to beat launches.
+/// Null if layOutLoop gives nothing.
 std::unique_ptr<fused::DeviceLoop> makePersistentLoop(Workshop& workshop, const std::vector<fused::LoopItem>& body);
-/// The source of that loop's kernel, or nothing.
-std::string persistentLoopSource(const Target& target, const std::vector<fused::LoopItem>& body);
 
 std::unique_ptr<fused::Fuser> makeFuser(Launcher& launcher);
 
