@@ -126,14 +126,23 @@ Matrix multiply(const Matrix& a, const Matrix& b) {
 Matrix addProduct(Matrix target, double scale, const Matrix& a, const Matrix& b) {
   const auto inTwoSteps = [&] { return cellwise(CellOp::PlusMultiply, std::move(target), scale, multiply(a, b)); };
   const auto inPlace = [&] {
-    const Factor left = a->acquireFactorRead();
-    const Factor right = b->acquireFactorRead();
-    a->device().backend().dense().addProduct(scale, left, right, target->acquireDenseWrite());
+    addProductInPlace(target, scale, a, b);
     return target;
   };
-  const bool allDense = !target->isSparse() && !a->isSparse() && !b->isSparse();
-  if (!allDense || !GPUObject::isExclusive(target) || !isScaleForBlas(scale)) return inTwoSteps();
+  if (target->isSparse() || a->isSparse() || b->isSparse() || !GPUObject::isExclusive(target)) return inTwoSteps();
   return withinMemory(a->device(), a->isInBlocks() || b->isInBlocks(), inPlace, inTwoSteps);
+}
+
+void addProductInPlace(const Matrix& target, double scale, const Matrix& a, const Matrix& b) {
+  Device& device = a->device();
+  const DenseView out = target->acquireDenseWrite();
+  if (isScaleForBlas(scale))
+    return device.backend().dense().addProduct(scale, a->acquireFactorRead(), b->acquireFactorRead(), out);
+  const Matrix product = multiplyDense(a, b);
+  const CellOperand terms{Broadcast::Full, product->acquireDenseRead().data};
+  device.backend().cellwise(CellOp::PlusMultiply,
+                            {{{Broadcast::Full, out.data}, {Broadcast::Constant, nullptr, scale}, terms}, out},
+                            device.cellType());
 }
 
 Matrix multiplyChain(const Matrix& x, const Matrix& v, const Matrix& weights, const Matrix& targets) {

@@ -12,6 +12,9 @@ Matrix multiply(const Matrix& a, const Matrix& b);
 /// target + scale · a · b, in the target's own memory if nothing else holds it.
 Matrix addProduct(Matrix target, double scale, const Matrix& a, const Matrix& b);
 
+/// The same for dense matrices that fit on the device, whoever holds the target. It is neither a nor b.
+void addProductInPlace(const Matrix& target, double scale, const Matrix& a, const Matrix& b);
+
 /// t(x) · (weights * (x · v) - targets), reading a dense x once. `weights` and `targets` may be null.
 Matrix multiplyChain(const Matrix& x, const Matrix& v, const Matrix& weights, const Matrix& targets);
 

@@ -1,3 +1,5 @@
+#include "instructions/families/indexing.h"
+
 #include <fmt/core.h>
 
 #include "instructions/algebra/blocks.h"
@@ -51,18 +53,6 @@ class Selection {
   Buffer offset_;
 };
 
-InstructionPtr makeRightIndex(Fields& fields) {
-  const bool yieldsScalar = OperandText(fields.peek(5)).dataType == "scalar";
-  return makeInstruction([&in = fields.input(0), bounds = fields.inputs(1, 5), &out = fields.output(5),
-                          yieldsScalar](ExecutionContext& ec) {
-    if (isList(ec.value(in))) return ec.set(out, sliceList(ec.list(in), ec.scalar(*bounds[0]), ec.scalar(*bounds[1])));
-    const Matrix& matrix = ec.matrix(in);
-    const Selection selection(ec, matrix, bounds);
-    const Matrix part = slice(matrix, selection.window(), selection.deviceOffset());
-    ec.set(out, yieldsScalar ? matrixToScalar(requireShape(part, 1, 1, "to be a scalar, the selection")) : part);
-  });
-}
-
 InstructionPtr makeLeftIndex(Fields& fields) {
   return makeInstruction([&target = fields.input(0), &source = fields.input(1), bounds = fields.inputs(2, 6),
                           &out = fields.output(6)](ExecutionContext& ec) {
@@ -82,10 +72,25 @@ InstructionPtr makeLeftIndex(Fields& fields) {
 
 }  // namespace
 
+RightIndexInstruction::RightIndexInstruction(Fields& fields)
+    : yieldsScalar_(OperandText(fields.peek(5)).dataType == "scalar"),
+      in_(fields.input(0)),
+      bounds_(fields.inputs(1, 5)),
+      out_(fields.output(5)) {}
+
+void RightIndexInstruction::processInstruction(ExecutionContext& ec) const {
+  if (isList(ec.value(in_)))
+    return ec.set(out_, sliceList(ec.list(in_), ec.scalar(*bounds_[0]), ec.scalar(*bounds_[1])));
+  const Matrix& matrix = ec.matrix(in_);
+  const Selection selection(ec, matrix, bounds_);
+  const Matrix part = slice(matrix, selection.window(), selection.deviceOffset());
+  ec.set(out_, yieldsScalar_ ? matrixToScalar(requireShape(part, 1, 1, "to be a scalar, the selection")) : part);
+}
+
 void addIndexingOpcodes(OpcodeTable& table) {
   table.add("rightIndex", "A rowFrom rowTo colFrom colTo out [threads]",
             "A block of a matrix, or items of a list by number or name; bounds count from 1 and are included.",
-            makeRightIndex);
+            [](Fields& fields) { return std::make_unique<RightIndexInstruction>(fields); });
   table.add("leftIndex", "A B rowFrom rowTo colFrom colTo out [threads]", "A with B in a block, or in items of a list.",
             makeLeftIndex);
 }

@@ -46,6 +46,7 @@ class RowWorker {
     for (int id = 0; id < int(kernel_.nodes.size()); ++id) {
       switch (kernel_.nodes[id].kind) {
         case Kind::Cell: computeCells(id); break;
+        case Kind::Window: readWindow(id); break;
         case Kind::RowReduce:
         case Kind::ColumnReduce:
         case Kind::FullReduce: computeReduction(id); break;
@@ -79,6 +80,15 @@ class RowWorker {
     CellArgs args{{}, {block(id), rows_, node.cols}};
     for (size_t k = 0; k < node.args.size(); ++k) args.in[k] = operand(node.args[k], node.cols);
     cellwise(node.op, args, kType);
+  }
+
+  void readWindow(int id) {
+    const Node& node = kernel_.nodes[id];
+    const fused::Binding& start = bindings_[node.args[1].node];
+    const T* first = static_cast<const T*>(bindings_[node.args[0].node].data) +
+                     Index(start.data != nullptr ? *static_cast<const double*>(start.data) : start.value);
+    for (Index row = 0; row < rows_; ++row)
+      std::copy_n(first + (top_ + row) * kernel_[node.args[0]].rowLength, node.cols, block(id) + row * node.cols);
   }
 
   void computeReduction(int id) {

@@ -20,7 +20,10 @@ class SmallRun {
       const void* data = bindings[id].data;
       for (Index at = 0; at < node.cells(); ++at) {
         double value = bindings[id].value;
-        if (!node.isInput()) {
+        if (node.kind == Kind::Window) {
+          const T* first = static_cast<const T*>(bindings[node.args[0].node].data) + Index(cell(node.args[1], 0, 0));
+          value = first[at / node.cols * kernel[node.args[0]].rowLength + at % node.cols];
+        } else if (!node.isInput()) {
           value = compute(node, at / node.cols, at % node.cols);
         } else if (data != nullptr) {
           value = node.isScalar ? *static_cast<const double*>(data) : static_cast<const T*>(data)[at];

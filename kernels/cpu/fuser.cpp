@@ -71,6 +71,7 @@ class CpuFuser final : public fused::Fuser {
     const char* kind() const override { return "a recorded list of kernels"; }
     bool isReady(fused::Urgency /*urgency*/) override { return true; }
     bool usesPreparedKernels() const override { return true; }
+    bool isOneLaunch() const override { return true; }
     void beginRecording() override { fuser_.recording_ = &actions_; }
 
     void beginIf(const double* condition) override {
@@ -101,9 +102,9 @@ class CpuFuser final : public fused::Fuser {
     }
 
     void launch(Index trips) override {
-      do {
+      while (trips-- > 0 && *condition_ != 0) {
         for (size_t at = 0; at < actions_.size();) at = actions_[at](at);
-      } while (--trips > 0 && *condition_ != 0);
+      }
     }
 
    private:

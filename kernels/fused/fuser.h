@@ -41,6 +41,9 @@ class DeviceLoop {
 
   /// Whether the kernels of its body must be ready too.
   virtual bool usesPreparedKernels() const = 0;
+  /// Whether it is queued like one kernel. It then tests its condition before the first trip too, and may be forgotten
+  /// while it runs.
+  virtual bool isOneLaunch() const = 0;
 
   virtual void beginRecording() = 0;
   virtual void beginIf(const double* condition) = 0;
@@ -50,7 +53,7 @@ class DeviceLoop {
   /// Drops the recording, finished or not.
   virtual void forget() noexcept = 0;
 
-  /// Queues one trip, and more while the condition holds, up to `trips`.
+  /// Queues trips while the condition holds, up to `trips`.
   virtual void launch(Index trips) = 0;
 };
 

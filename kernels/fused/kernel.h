@@ -28,8 +28,11 @@ enum class Kind {
   Rows,        ///< A dense row value.
   SparseRows,  ///< In Space::Entries it also stands for the stored values.
   Entries,     ///< A value for each stored cell.
+  Source,      ///< A dense matrix of any size, for one Window. It counts as 1x1.
 
   Cell,
+  /// Part of a Source, from the cell whose position is the second operand, a scalar.
+  Window,
   RowReduce,
   /// A row value or SparseRows times a Side; in Space::Entries, the matrix of an entry value times the Side.
   Product,
@@ -61,6 +64,7 @@ struct Node {
   std::vector<Ref> args;
   bool stored = false;
   /// SparseRows: about how many cells a row stores, and whether its indexes have 64 bits.
+  /// Source: how far apart its window's rows are.
   Index rowLength = 0;
   bool wideIndexes = false;
 
@@ -79,7 +83,8 @@ struct Kernel {
   Index colsOf(Ref ref) const { return ref.transposed ? (*this)[ref].rows : (*this)[ref].cols; }
 };
 
-/// The memory of an input or a stored node. In Space::Small a result may overwrite an input.
+/// The memory of an input or a stored node. In Space::Small a result may overwrite an input. In Space::Rows one of the
+/// last nodes may overwrite a Rows input, unless that is a column and other row values are not.
 struct Binding {
   void* data = nullptr;
   double value = 0;  ///< A Scalar without data.

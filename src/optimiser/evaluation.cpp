@@ -9,6 +9,16 @@
 #include "instructions/algebra/streaming.h"
 
 namespace degree::core::optimiser {
+namespace {
+
+Matrix readWindow(const Node& node, const Matrix& source, Index start) {
+  const BlockPlace from{source->acquireDenseRead().data, start, std::get<int64_t>(node.literal)};
+  Matrix part = GPUObject::allocateDense(source->device(), node.rows, node.cols);
+  copyBlock(source->device(), node.rows, node.cols, from, {part->acquireDenseWrite().data, 0, node.cols});
+  return part;
+}
+
+}  // namespace
 
 Evaluation::Evaluation(const Graph& graph, ExecutionContext& ec) : values(graph.nodes.size()), graph_(graph), ec_(ec) {
   for (size_t id = 0; id < values.size(); ++id) {
@@ -49,7 +59,7 @@ void Evaluation::run(const Schedule& schedule) {
 void Evaluation::runStep(const Step& step) {
   if (step.stage) {
     runFused(step);
-  } else if (step.members.size() == 2) {
+  } else if (step.members.size() > 1) {
     runUpdate(step);
   } else if (const Node& node = graph_.nodes[step.members[0]]; node.op == Op::Call) {
     bind(step.members[0], call(node));
@@ -83,6 +93,7 @@ Value Evaluation::compute(const Node& node, const std::vector<int>& releases) {
   // What is released before the operation can give it its memory.
   for (const int id : releases) values[id] = {};
   if (node.op == Op::Product) return multiply(std::get<Matrix>(in[0]), std::get<Matrix>(in[1]));
+  if (node.op == Op::Window) return readWindow(node, std::get<Matrix>(in[0]), toInteger(in[1]));
   if (node.op == Op::Aggregate) {
     if (!node.along) return aggregateAll(node.aggregate, std::get<Matrix>(in[0]));
     const Matrix lines = aggregateLines(node.aggregate, *node.along, std::get<Matrix>(in[0]));
@@ -108,7 +119,9 @@ void Evaluation::runUpdate(const Step& step) {
   const double scale = update.args.size() == 3 ? toDouble(get(update.args[1])) : 1;
   const Matrix a = std::get<Matrix>(get(product.args[0]));
   const Matrix b = std::get<Matrix>(get(product.args[1]));
-  values[step.members[1]] = addProduct(std::get<Matrix>(std::move(values[update.args[0].node])), sign * scale, a, b);
+  auto& target = std::get<Matrix>(values[update.args[0].node]);
+  if (loopBuffers != nullptr) return addProductInPlace(target, sign * scale, a, b);
+  values[step.members[1]] = addProduct(std::move(target), sign * scale, a, b);
 }
 
 void Evaluation::runFused(const Step& step) {

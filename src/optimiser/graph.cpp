@@ -21,7 +21,17 @@ bool sameLiteral(const Value& a, const Value& b) {
 bool computesTheSame(const Node& a, const Node& b) {
   return a.op == b.op && a.args == b.args && a.cell == b.cell && a.form == b.form && a.type == b.type &&
          a.declared == b.declared && a.aggregate == b.aggregate && a.along == b.along && a.slot == b.slot &&
-         a.kernel == b.kernel && a.routine == b.routine && sameLiteral(a.literal, b.literal);
+         a.rows == b.rows && a.cols == b.cols && a.kernel == b.kernel && a.routine == b.routine &&
+         sameLiteral(a.literal, b.literal);
+}
+
+/// The others come from libraries, whose last digits differ between devices.
+bool isTheSameOnEveryDevice(CellOp op) {
+  constexpr std::array kOps = {CellOp::Copy,   CellOp::Truncate,      CellOp::Floor,    CellOp::Ceil,
+                               CellOp::Twice,  CellOp::Add,           CellOp::Subtract, CellOp::Multiply,
+                               CellOp::Divide, CellOp::IntegerDivide, CellOp::Modulus,  CellOp::Min,
+                               CellOp::Max};
+  return std::find(kOps.begin(), kOps.end(), op) != kOps.end();
 }
 
 Node makeNode(Op op, Form form, Index rows, Index cols, std::vector<Ref> args) {
@@ -77,9 +87,16 @@ Ref Graph::add(Node node) {
     return {int(same - nodes.begin())};
   }
   for (const Ref arg : node.args) node.invariant = node.invariant && (*this)[arg].invariant;
+  node.foreseeable = isForeseeable(node);
   node.origin = origin;
   nodes.push_back(std::move(node));
   return {int(nodes.size()) - 1};
+}
+
+bool Graph::isForeseeable(const Node& node) const {
+  if (node.isLeaf()) return node.form == Form::HostScalar || node.slot == counterSlot;
+  return node.isScalar() && (node.form == Form::HostScalar || isTheSameOnEveryDevice(node.cell)) &&
+         std::all_of(node.args.begin(), node.args.end(), [&](Ref arg) { return (*this)[arg].foreseeable; });
 }
 
 const Node& Graph::matrix(Ref ref) const {
@@ -129,10 +146,16 @@ Ref Graph::scalarCell(Node node) {
   // A double holds such a count exactly for longer than any loop runs.
   const bool counts = ((node.cell == CellOp::Add || node.cell == CellOp::Subtract) && addsSmallLiteral) ||
                       node.cell == CellOp::Min || node.cell == CellOp::Max || node.cell == CellOp::IfElse;
-  const bool exact = node.type != ScalarType::Integer || (countsOnDevice_ && counts);
   const bool numeric =
       node.type != ScalarType::String && std::count(types.begin(), types.end(), ScalarType::String) == 0;
-  node.form = onDevice && exact && numeric ? Form::DeviceScalar : Form::HostScalar;
+  node.form = onDevice && numeric ? Form::DeviceScalar : Form::HostScalar;
+  if (node.form == Form::DeviceScalar && node.type == ScalarType::Integer && !(countsOnDevice_ && counts)) {
+    if (isForeseeable(node)) {
+      foreseesIntegers = true;
+    } else {
+      node.form = Form::HostScalar;
+    }
+  }
   return add(std::move(node));
 }
 
@@ -205,6 +228,27 @@ Ref Graph::product(Ref a, Ref b) {
   if (const std::optional<Ref> joined = spread(a, b)) return *joined;
   return add(
       makeNode(Op::Product, leftSparse && rightSparse ? Form::MaybeSparse : Form::Dense, rowsOf(a), colsOf(b), {a, b}));
+}
+
+Ref Graph::window(Ref matrix, Slice slice) {
+  if (matrix.transposed) {
+    const auto [top, bottom, left, right] = slice.bounds;
+    return flip(window(
+        flip(matrix),
+        {{slice.source.cols, slice.source.rows}, {left, right, top, bottom}, {slice.shape.cols, slice.shape.rows}}));
+  }
+  const auto fromZero = [&](Ref bound) {
+    const Ref whole = (*this)[bound].type == ScalarType::Integer ? bound : cast(bound, ScalarType::Integer);
+    return cell(CellOp::Subtract, {whole, literal(int64_t{1})});
+  };
+  const Ref above = cell(CellOp::Multiply, {fromZero(slice.bounds[0]), literal(slice.source.cols)});
+  slice.start = cell(CellOp::Add, {above, fromZero(slice.bounds[2])});
+  slices.push_back(slice);
+  const auto [rows, cols] = slice.shape;
+  const bool isRow = rows == 1 && cols > 1;
+  Node node = makeNode(Op::Window, Form::Dense, isRow ? cols : rows, isRow ? 1 : cols, {matrix, slice.start});
+  node.literal = isRow ? 1 : slice.source.cols;
+  return {add(std::move(node)).node, isRow};
 }
 
 std::vector<Ref> Graph::call(Routine routine, const std::vector<Ref>& args) {

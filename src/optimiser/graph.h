@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <string>
 #include <vector>
@@ -45,6 +46,7 @@ enum class Op {
   Convert,  ///< Between types of scalar, or between a scalar and a 1x1 matrix, by the operation `cell`.
   Aggregate,
   Product,
+  Window,   ///< Part of a dense matrix, from the cell at the second operand, with its rows `literal` cells apart.
   Sampled,  ///< A kernel over the stored cells of its first operand.
   Call,     ///< A routine's result, or the list of them if it has several.
   Item,     ///< The result in such a list whose position is `literal`.
@@ -66,11 +68,22 @@ struct Node : Signature {
   int slot = -1;            ///< The variable of an Input.
   bool flipsInput = false;  ///< Whether it is the transpose of its variable, or of a routine's result.
   bool invariant = true;    ///< Whether every trip of the enclosing loop gives it the same value.
+  /// Whether it is a scalar that the host can work out, bit for bit, before the trip runs.
+  bool foreseeable = false;
   /// In a device loop, the variable whose buffer a Copy overwrites once nothing needs the old value.
   int commitsTo = -1;
   const Instruction* origin = nullptr;
 
   bool isLeaf() const { return op == Op::Input || op == Op::Literal; }
+};
+
+/// What an instruction asks of a matrix, and what the graph makes of that.
+struct Slice {
+  Shape source;
+  /// The first and last row and column, counted from 1.
+  std::array<Ref, 4> bounds;
+  Shape shape;
+  Ref start;
 };
 
 /// The data flow of some instructions for known shapes. Building it checks the shapes, finds repeated work, and
@@ -87,6 +100,8 @@ class Graph {
   Ref cell(CellOp op, std::vector<Ref> args, std::optional<ScalarType> declared = {});
   Ref aggregate(Aggregate aggregate, std::optional<Along> along, Ref matrix);
   Ref product(Ref a, Ref b);
+  /// The slice's bounds are foreseeable, and its `start` is set here.
+  Ref window(Ref matrix, Slice slice);
   std::vector<Ref> call(Routine routine, const std::vector<Ref>& args);
   Ref toScalar(Ref value);
   Ref toMatrix(Ref value);
@@ -103,10 +118,17 @@ class Graph {
   /// The instruction that new nodes come from.
   const Instruction* origin = nullptr;
   int repeats = 0;
+  /// The variable with a `for` loop's next count.
+  int counterSlot = -1;
+  /// The graph holds only for the trips on which the slices keep their shapes and lie within their matrices and, if it
+  /// `foreseesIntegers`, a double holds those exactly.
+  std::vector<Slice> slices;
+  bool foreseesIntegers = false;
 
  private:
   Ref add(Node node);
   Ref flip(Ref value) const;
+  bool isForeseeable(const Node& node) const;
   Ref scalarCell(Node node);
   Ref convert(Ref value, CellOp op, Form form, ScalarType type);
   /// The node as a kernel over a sparse operand's cells, if it is zero elsewhere and holds a low-rank product.

@@ -6,26 +6,20 @@
 
 #include "instructions/algebra/streaming.h"
 #include "kernels/portable/dense.h"
+#include "src/optimiser/foresight.h"
 #include "src/optimiser/region_runner.h"
 
 namespace degree::core::optimiser {
 namespace {
 
 using Then = LoopOutline::Piece::Then;
-using Is = fused::LoopItem::Is;
 
 constexpr size_t kMostVariants = 4;
-/// Above both of these, the host's part in a trip no longer shows.
-constexpr double kLongestTripSeconds = 200e-6;
-constexpr double kLongestStepSeconds = 20e-6;
 /// The host looks for Ctrl-C about this often.
 constexpr double kSecondsPerLaunch = 0.05;
-
-bool holds(const std::vector<int>& slots, int slot) {
-  return std::find(slots.begin(), slots.end(), slot) != slots.end();
-}
-
-int conditionSlot(const ExecutionContext& ec, size_t piece) { return int(ec.frame().slots.size() + piece); }
+/// It does not wait for a loop that must end sooner than this.
+constexpr double kLongestUnwatchedSeconds = 1e-3;
+constexpr int64_t kMostForeseenTrips = 16384;
 
 /// Makes the buffers of a loop's variables, with copies of their values. The small ones share their launches.
 class BufferMaker {
@@ -76,170 +70,33 @@ class Recording {
   std::vector<Buffer> buffers_;
 };
 
-}  // namespace
-
-/// Traces the pieces in order, following which variables are certainly set.
-class LoopRunner::Planner {
- public:
-  Planner(Variant& variant, const LoopOutline& loop, ExecutionContext& ec) : variant_(variant), loop_(loop), ec_(ec) {
-    for (const auto& [slot, signature] : variant.entry) {
-      set_[slot] = true;
-      if (holds(loop.changed, slot)) giveBuffer(slot, signature);
-    }
+/// For how many of the `left` trips, from the one about to run, the variant's slices and integers are as it assumes.
+int64_t tripsThatHold(const LoopVariant& variant, const Frame& frame, int64_t next, int64_t step, int64_t left) {
+  for (const auto& piece : variant.pieces) {
+    if (piece->graph.slices.empty() && !piece->graph.foreseesIntegers) continue;
+    Foresight foresight(piece->graph, frame);
+    int64_t trips = 0;
+    while (foresight.holds() && ++trips < std::min(left, kMostForeseenTrips))
+      foresight.goTo(double(next + trips * step));
+    left = std::min(left, trips);
   }
-
-  void plan() {
-    const std::map<int, std::optional<bool>> atEntry = set_;
-    std::vector<std::map<int, std::optional<bool>>> branches;
-    for (const LoopOutline::Piece& piece : loop_.pieces) {
-      planPiece(piece);
-      if (piece.then == Then::If) branches.push_back(set_);
-      if (piece.then == Then::Else) std::swap(set_, branches.back());
-      if (piece.then == Then::EndIf) {
-        for (const int slot : loop_.changed) {
-          if (stateOf(set_, slot) != stateOf(branches.back(), slot)) set_[slot] = std::nullopt;
-        }
-        branches.pop_back();
-      }
-      items_.push_back({std::array{Is::If, Is::Else, Is::EndIf, Is::Repeat}[size_t(piece.then)]});
-      if (piece.condition != nullptr) items_.back().values = {conditionSlot(ec_, variant_.pieces.size() - 1)};
-    }
-    for (const auto& entry : variant_.buffers) {
-      if (stateOf(set_, entry.first) != stateOf(atEntry, entry.first))
-        throw Refusal{"a variable is not set on every trip"};
-    }
-    if (variant_.tripSeconds > std::max(kLongestTripSeconds, kLongestStepSeconds * double(items_.size())))
-      throw Refusal{"a trip is long, so the host is no burden"};
-    variant_.loop = ec_.device().fuser().prepareLoop(items_);
-    if (!variant_.loop) throw Refusal{"the device cannot repeat all of its steps"};
-  }
-
- private:
-  /// Whether the variable is set; nothing if that depends on a branch.
-  static std::optional<bool> stateOf(const std::map<int, std::optional<bool>>& states, int slot) {
-    const auto found = states.find(slot);
-    return found != states.end() ? found->second : false;
-  }
-
-  void giveBuffer(int slot, Signature signature) {
-    if (signature.isScalar()) signature = {Form::DeviceScalar, signature.type};
-    if (signature.form == Form::DeviceScalar ? signature.type == ScalarType::String : signature.form != Form::Dense) {
-      throw Refusal{"it changes a string, a list or a sparse matrix"};
-    }
-    if (variant_.buffers.try_emplace(slot, signature).first->second != signature)
-      throw Refusal{"a variable changes its shape or type"};
-  }
-
-  Ref readInput(Graph& graph, int slot) const {
-    if (stateOf(set_, slot) != true) throw Refusal{"a variable is not set on every trip"};
-    const bool changes = holds(loop_.changed, slot);
-    if (changes && !variant_.buffers.contains(slot)) throw Refusal{"a variable is not set on every trip"};
-    return graph.input(slot, changes ? variant_.buffers.at(slot) : variant_.entry.at(slot), !changes);
-  }
-
-  int commit(Graph& graph, Ref value, int slot) {
-    const Node node = graph[value];
-    giveBuffer(slot, {node.form, node.type, graph.rowsOf(value), graph.colsOf(value)});
-    // Another commit may overwrite the variable that this one reads, or shares its cells with.
-    if ((node.op == Op::Input || node.op == Op::Call || node.op == Op::Item) && !node.invariant)
-      value = graph.copy(value, -1);
-    return graph.copy(value, slot).node;
-  }
-
-  void planPiece(const LoopOutline::Piece& piece) {
-    const size_t position = variant_.pieces.size();
-    Specialisation& code = *variant_.pieces.emplace_back(std::make_unique<Specialisation>(ec_.device(), true));
-    Tracer tracer(code.graph, ec_.frame(), variant_.settings, [&](int slot) { return readInput(code.graph, slot); });
-    for (const Instruction* instruction : piece.region.instructions) tracer.trace(*instruction);
-    std::vector<int> results;
-    if (piece.condition != nullptr) {
-      const Ref condition = tracer.read(*piece.condition);
-      if (!code.graph[condition].isScalar()) throw Refusal{"a condition is no scalar"};
-      results.push_back(commit(code.graph, condition, conditionSlot(ec_, position)));
-      if (piece.removesCondition) tracer.remove(piece.condition->slot);
-    }
-    for (const auto& [slot, effect] : tracer.effects) {
-      const bool wanted = holds(variant_.wanted, slot);
-      if (wanted && effect.removed) throw Refusal{"it removes an output"};
-      if (!effect.removed && (wanted || holds(loop_.variables, slot)))
-        results.push_back(commit(code.graph, *effect.value, slot));
-      set_[slot] = !effect.removed;
-    }
-    code.plan(std::move(results));
-    variant_.tripSeconds += code.fusedSeconds();
-    for (const Step& step : code.each.steps) addItem(code.graph, step);
-    earlierNodes_ += int(code.graph.nodes.size());
-  }
-
-  void addItem(const Graph& graph, const Step& step) {
-    const Node& node = graph.nodes[step.members[0]];
-    if (node.form == Form::HostScalar) {
-      const auto onHost = [&](Ref arg) { return graph[arg].form == Form::HostScalar; };
-      if (std::all_of(node.args.begin(), node.args.end(), onHost)) return;
-      throw Refusal{fmt::format("{} on line {} needs the host", node.origin->opcode(), node.origin->location().line)};
-    }
-    // Sparse routines wait, and keep what they convert.
-    const auto sparse = [&](Ref arg) { return graph[arg].form == Form::MaybeSparse; };
-    if (node.op == Op::Sampled || (!step.stage && std::any_of(node.args.begin(), node.args.end(), sparse))) {
-      throw Refusal{"it works on a sparse matrix"};
-    }
-    variant_.callsRoutines = variant_.callsRoutines || node.op == Op::Call;
-    items_.push_back(step.stage ? fused::LoopItem{Is::Kernel, &step.stage->kernel} : fused::LoopItem{Is::OtherWork});
-    if (!step.stage) return;
-    for (const Ref value : step.stage->values) {
-      const int slot = std::max(graph[value].slot, graph[value].commitsTo);
-      items_.back().values.push_back(slot >= 0 ? slot : -1 - earlierNodes_ - value.node);
-    }
-  }
-
-  Variant& variant_;
-  const LoopOutline& loop_;
-  ExecutionContext& ec_;
-  std::map<int, std::optional<bool>> set_;
-  std::vector<fused::LoopItem> items_;
-  int earlierNodes_ = 0;
-};
-
-LoopRunner::Variant* LoopRunner::variantFor(const LoopOutline& loop, ExecutionContext& ec) {
-  Variant key;
-  for (const auto& entry : ec.frame().wanted) {
-    if (holds(loop.changed, entry.first)) key.wanted.push_back(entry.first);
-  }
-  bool anyMatrix = false;
-  for (const std::vector<int>* slots : {&loop.variables, &std::as_const(key.wanted)}) {
-    for (const int slot : *slots) {
-      const Value& value = ec.frame().slots[slot];
-      if (isUnset(value)) continue;
-      if (isInBlocks(value)) return nullptr;
-      Signature& signature = key.entry[slot] = signatureOf(value);
-      anyMatrix = anyMatrix || signature.isMatrix();
-      if (!holds(loop.changed, slot)) continue;
-      // Only the host can hold a larger count exactly.
-      if (signature.type == ScalarType::Integer && pendingScalar(value) == nullptr &&
-          std::abs(toDouble(value)) > 0x1p50)
-        return nullptr;
-      signature.isView = false;
-      if (signature.isScalar()) signature.form = Form::DeviceScalar;
-    }
-  }
-  ec.device().residents().releaseLocks();
-  if (!anyMatrix) return nullptr;
-  for (Variant& variant : variants_) {
-    if (variant.entry == key.entry && variant.wanted == key.wanted && holdIn(variant.settings, ec.frame()))
-      return &variant;
-  }
-  if (variants_.size() == kMostVariants) return nullptr;
-  Variant& variant = variants_.emplace_back(std::move(key));
-  try {
-    Planner(variant, loop, ec).plan();
-  } catch (const Refusal& refusal) {
-    variant.refusal = refusal.reason;
-    variant.pieces.clear();
-  }
-  return &variant;
+  return left;
 }
 
-bool LoopRunner::isReady(Variant& variant, fused::Urgency urgency) {
+void refuse(LoopVariant& variant, std::string reason) {
+  variant.refusal = std::move(reason);
+  variant.loop.reset();
+  variant.pieces.clear();
+}
+
+double mostTripsOf(const LoopVariant& variant, const ExecutionContext& ec) {
+  if (!variant.count) return INFINITY;
+  const Value& count = ec.frame().slots[variant.count->slot];
+  const Value& limit = ec.value(variant.count->limit);
+  return pendingScalar(count) != nullptr ? INFINITY : toDouble(limit) - toDouble(count) + 1;
+}
+
+bool isReady(LoopVariant& variant, fused::Urgency urgency) {
   if (urgency == fused::Urgency::Wait) isReady(variant, fused::Urgency::Background);
   bool ready = variant.loop->isReady(urgency);
   for (const auto& piece : variant.pieces) {
@@ -249,7 +106,7 @@ bool LoopRunner::isReady(Variant& variant, fused::Urgency urgency) {
   return ready;
 }
 
-void LoopRunner::run(Variant& variant, const LoopOutline& loop, ExecutionContext& ec) {
+void run(LoopVariant& variant, const LoopOutline& loop, ExecutionContext& ec, const Value& goesOn, double mostTrips) {
   static const std::string kOpcode = "device loop";
   Device& device = ec.device();
   std::vector<Value>& slots = ec.frame().slots;
@@ -269,8 +126,10 @@ void LoopRunner::run(Variant& variant, const LoopOutline& loop, ExecutionContext
   device.beginInstruction(kOpcode, loop.location);
   std::map<int, Value> buffers;
   BufferMaker maker(device);
-  for (const auto& [slot, signature] : variant.buffers)
-    buffers[slot] = maker.make(signature, variant.entry.contains(slot) ? slots[slot] : Value());
+  for (const auto& [slot, signature] : variant.buffers) {
+    const bool repeats = slot == conditionSlot(ec, loop.pieces.size() - 1);
+    buffers[slot] = maker.make(signature, variant.entry.contains(slot) ? slots[slot] : (repeats ? goesOn : Value()));
+  }
   maker.finishCopies();
   std::vector<Value> held;
   for (size_t at = 0; at < evaluations.size(); ++at) {
@@ -300,43 +159,112 @@ void LoopRunner::run(Variant& variant, const LoopOutline& loop, ExecutionContext
     }
   }
   device.recordInto(nullptr);
+  const bool endsSoon = variant.loop->isOneLaunch() && mostTrips * variant.tripSeconds < kLongestUnwatchedSeconds;
   do {
     ec.checkCancelled();
     variant.loop->launch(Index(kSecondsPerLaunch / variant.tripSeconds));
-  } while (device.fetch(condition) != 0);
+  } while (!endsSoon && device.fetch(condition) != 0);
   for (auto& [slot, buffer] : buffers) {
     if (variant.entry.contains(slot)) slots[slot] = std::move(buffer);
   }
   device.endInstruction();
 }
 
-bool LoopRunner::finish(const LoopOutline& loop, ExecutionContext& ec, int64_t trips) {
-  Variant* variant = variantFor(loop, ec);
-  if (variant == nullptr || !variant->refusal.empty()) return false;
-  // A routine times its ways of working when it first meets a shape, which it cannot do while being recorded.
-  if (variant->callsRoutines && trips == 0) return false;
-  constexpr double kHostSecondsPerTrip = 30e-6;
-  attempts_ += trips + 1;
-  if (!isReady(*variant, urgencyFor(ec.device(), double(attempts_) * kHostSecondsPerTrip))) return false;
+bool tryToRun(LoopVariant& variant, const LoopOutline& loop, ExecutionContext& ec, const Value& goesOn,
+              double mostTrips) {
   ec.device().settleFaults();
   try {
-    run(*variant, loop, ec);
+    run(variant, loop, ec, goesOn, mostTrips);
     return true;
   } catch (const Cancelled&) {
     throw;
   } catch (const Error& error) {
     // No variable has changed yet. If the fault is the plan's, its instruction now raises it with its place.
     ec.device().abandonInstruction();
-    variant->refusal = "recording it failed: " + error.cause();
-    ec.device().log().debug(variant->refusal);
+    variant.refusal = "recording it failed: " + error.cause();
+    ec.device().log().debug(variant.refusal);
     return false;
   }
+}
+
+}  // namespace
+
+LoopVariant* LoopRunner::variantFor(const LoopOutline& loop, ExecutionContext& ec) {
+  LoopVariant key;
+  for (const auto& entry : ec.frame().wanted) {
+    if (loop.changes(entry.first)) key.wanted.push_back(entry.first);
+  }
+  bool anyMatrix = false;
+  for (const std::vector<int>* slots : {&loop.variables, &std::as_const(key.wanted)}) {
+    for (const int slot : *slots) {
+      const Value& value = ec.frame().slots[slot];
+      if (isUnset(value)) continue;
+      if (isInBlocks(value)) return nullptr;
+      Signature& signature = key.entry[slot] = signatureOf(value);
+      anyMatrix = anyMatrix || signature.isMatrix();
+      if (!loop.changes(slot)) continue;
+      // Only the host can hold a larger count exactly.
+      if (signature.type == ScalarType::Integer && pendingScalar(value) == nullptr &&
+          std::abs(toDouble(value)) > 0x1p50)
+        return nullptr;
+      signature.isView = false;
+      if (signature.isScalar()) signature.form = Form::DeviceScalar;
+    }
+  }
+  ec.device().residents().releaseLocks();
+  if (!anyMatrix) return nullptr;
+  for (LoopVariant& variant : variants_) {
+    if (variant.entry == key.entry && variant.wanted == key.wanted && holdIn(variant.settings, ec.frame()) &&
+        tripsThatHold(variant, ec.frame(), 0, 0, 1) > 0)
+      return variant.refusal.empty() ? &variant : nullptr;
+  }
+  if (variants_.size() == kMostVariants) return nullptr;
+  LoopVariant& variant = variants_.emplace_back(std::move(key));
+  try {
+    planLoop(variant, loop, ec);
+    if (tripsThatHold(variant, ec.frame(), 0, 0, 1) == 0) throw Refusal{"its integers need the host"};
+  } catch (const Refusal& refusal) {
+    refuse(variant, refusal.reason);
+    return nullptr;
+  }
+  return &variant;
+}
+
+bool LoopRunner::mayStart(LoopVariant& variant, const Device& device, int64_t before) {
+  // A routine times its ways of working when it first meets a shape, which it cannot do while being recorded.
+  if (variant.callsRoutines && before == 0) return false;
+  constexpr double kHostSecondsPerTrip = 30e-6;
+  attempts_ += before + 1;
+  return isReady(variant, urgencyFor(device, double(attempts_) * kHostSecondsPerTrip));
+}
+
+bool LoopRunner::finishWhile(const LoopOutline& loop, ExecutionContext& ec, int64_t before, const Value& goesOn) {
+  LoopVariant* variant = variantFor(loop, ec);
+  return variant != nullptr && mayStart(*variant, ec.device(), before) &&
+         (variant->loop->isOneLaunch() || toBoolean(goesOn)) &&
+         tryToRun(*variant, loop, ec, goesOn, mostTripsOf(*variant, ec));
+}
+
+int64_t LoopRunner::continueFor(const LoopOutline& loop, ExecutionContext& ec, int64_t before, int64_t next,
+                                int64_t step, int64_t left) {
+  std::vector<Value>& slots = ec.frame().slots;
+  slots[loop.counter->next] = slots[loop.counter->end] = double(next);
+  slots[loop.counter->step] = double(step);
+  LoopVariant* variant = variantFor(loop, ec);
+  if (variant == nullptr) return 0;
+  const int64_t fewest = std::min(left, kLongLoop);
+  const int64_t first = tripsThatHold(*variant, ec.frame(), next, step, fewest);
+  if (first == 1 && left > 1) refuse(*variant, "a slice changes its size");
+  if (first < fewest || !mayStart(*variant, ec.device(), before)) return 0;
+  const int64_t trips = tripsThatHold(*variant, ec.frame(), next, step, left);
+  slots[loop.counter->end] = double(next + (trips - 1) * step);
+  return tryToRun(*variant, loop, ec, true, double(trips)) ? trips : 0;
 }
 
 std::string LoopRunner::describe(const LoopOutline& loop) const {
   if (!loop.obstacle.empty()) return "  on the host: " + loop.obstacle + "\n";
   std::string text;
-  for (const Variant& variant : variants_) {
+  for (const LoopVariant& variant : variants_) {
     if (!variant.refusal.empty()) continue;
     text += fmt::format("  on the device, as {}:\n", variant.loop->kind());
     for (size_t at = 0; at < variant.pieces.size(); ++at) {

@@ -12,9 +12,6 @@
 namespace degree::core::optimiser {
 namespace {
 
-/// Fewer trips than this do not pay for recording a loop.
-constexpr int64_t kLongLoop = 8;
-
 /// A runner for each part of a plan. The weak pointer keeps the part's address from being used again.
 template <class Part, class Runner>
 class Runners {
@@ -118,26 +115,22 @@ LoopScope::~LoopScope() {
   if (ec_.optimiser != nullptr) ec_.optimiser->state_->hoisted.pop_back();
 }
 
-void LoopScope::putOff() { nextOffer_ = trips_ + std::min<int64_t>(trips_ / 2, 256); }
-
-bool LoopScope::finish() {
+LoopRunner& LoopScope::offer() {
   LoopRunner& runner = ec_.optimiser->state_->loops.of(outline_, ec_);
   runner.ranLong = runner.ranLong || trips_ > kLongLoop / 2;
-  const int64_t before = trips_ - 1;
-  putOff();
-  return runner.finish(*outline_, ec_, before);
+  nextOffer_ = trips_ + std::min<int64_t>(trips_ / 2, 256);
+  return runner;
 }
 
-bool LoopScope::finishCounting(int64_t next, int64_t end, int64_t step) {
-  const double left = (double(end) - double(next)) / double(step);
-  const bool worthwhile = left >= kLongLoop || ec_.device().fusesEagerly();
-  if (!worthwhile || std::max({std::abs(double(next)), std::abs(double(end)), std::abs(double(step))}) > 0x1p50)
-    return false;
-  std::vector<Value>& slots = ec_.frame().slots;
-  slots[outline_->counter->next] = double(next);
-  slots[outline_->counter->end] = double(end);
-  slots[outline_->counter->step] = double(step);
-  return finish();
+bool LoopScope::offerWhile(const Value& goesOn) { return offer().finishWhile(*outline_, ec_, trips_ - 1, goesOn); }
+
+int64_t LoopScope::offerFor(int64_t next, int64_t end, int64_t step) {
+  if (std::max({std::abs(double(next)), std::abs(double(end)), std::abs(double(step))}) > 0x1p50) return 0;
+  const int64_t left = (end - next) / step + 1;
+  if (left <= kLongLoop && !ec_.device().fusesEagerly()) return 0;
+  const int64_t done = offer().continueFor(*outline_, ec_, trips_ - 1, next, step, left);
+  if (done > 0) nextOffer_ = trips_;
+  return done;
 }
 
 }  // namespace degree::core::optimiser

@@ -12,6 +12,7 @@ class BasicBlock;
 
 namespace optimiser {
 
+class LoopRunner;
 struct LoopOutline;
 
 /// One runtime's specialisations of the plans that it runs.
@@ -41,15 +42,17 @@ class LoopScope {
   LoopScope& operator=(const LoopScope&) = delete;
   ~LoopScope();
 
-  /// Called before each trip. Returns true if it has run that trip and all the rest.
-  bool finishWhile() { return isDue() && finish(); }
-  bool finishFor(int64_t next, int64_t end, int64_t step) { return isDue() && finishCounting(next, end, step); }
+  /// Called before each trip, with a condition that is true or still on the device. Returns true if it has run all
+  /// trips that remain.
+  bool finishWhile(const Value& goesOn) { return isDue() && offerWhile(goesOn); }
+  /// Called before each trip. Returns how many it has run.
+  int64_t continueFor(int64_t next, int64_t end, int64_t step) { return isDue() ? offerFor(next, end, step) : 0; }
 
  private:
   bool isDue() { return trips_++ == nextOffer_; }
-  bool finish();
-  bool finishCounting(int64_t next, int64_t end, int64_t step);
-  void putOff();
+  LoopRunner& offer();
+  bool offerWhile(const Value& goesOn);
+  int64_t offerFor(int64_t next, int64_t end, int64_t step);
 
   ExecutionContext& ec_;
   const std::shared_ptr<const LoopOutline>& outline_;

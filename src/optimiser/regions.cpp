@@ -63,21 +63,42 @@ bool isWorthARegion(const Instructions& instructions) {
   return work > 1;
 }
 
-/// Works on one scope. A variable counts as live if anything in the scope reads it other than the region that set it.
+/// Works on one scope. A change matters if anything in the scope reads the variable other than the region that set it
+/// or, for a loop's piece, other than that loop.
 class RegionFinder {
  public:
   RegionFinder(Scope& scope, const OpcodeTable& opcodes) : scope_(scope), opcodes_(opcodes) {}
 
   void find(const Body& body, const std::vector<Function::Parameter>& outputs) {
-    for (const Function::Parameter& output : outputs) live_.insert(output.variable.slot);
+    for (const Function::Parameter& output : outputs) reads_.push_back(output.variable.slot);
     walk(body, nullptr);
-    for (Region* region : regions_) {
-      for (Region::Use& change : region->changes) change.matters = allLive_ || live_.contains(change.slot);
+    std::vector<int> readers(scope_.size());
+    for (const int slot : reads_) count(readers, slot, 1);
+    for (Region* region : regions_) markChanges(*region, readers);
+    for (const auto& [loop, firstRead, endOfReads] : loops_) {
+      for (size_t at = firstRead; at < endOfReads; ++at) count(readers, reads_[at], -1);
+      for (LoopOutline::Piece& piece : loop->pieces) markChanges(piece.region, readers);
+      for (size_t at = firstRead; at < endOfReads; ++at) count(readers, reads_[at], 1);
+      listVariables(*loop);
     }
-    for (LoopOutline* loop : loops_) listVariables(*loop);
   }
 
  private:
+  /// A loop that has pieces, and which of `reads_` are its own.
+  struct Loop {
+    LoopOutline* outline;
+    size_t firstRead;
+    size_t endOfReads;
+  };
+
+  static void count(std::vector<int>& readers, int slot, int change) {
+    if (slot >= 0) readers[slot] += change;
+  }
+
+  void markChanges(Region& region, const std::vector<int>& readers) const {
+    for (Region::Use& change : region.changes) change.matters = allLive_ || readers[change.slot] > 0;
+  }
+
   void walk(const Body& body, const Changes* loop) {
     for (const std::unique_ptr<Block>& block : body) {
       if (auto* basic = dynamic_cast<BasicBlock*>(block.get())) cut(*basic, loop);
@@ -93,7 +114,7 @@ class RegionFinder {
 
   void walk(Predicate& predicate, const Changes* loop) {
     cut(predicate.block, loop);
-    live_.insert(predicate.result.slot);
+    reads_.push_back(predicate.result.slot);
   }
 
   void cut(BasicBlock& block, const Changes* loop) {
@@ -107,7 +128,7 @@ class RegionFinder {
       const bool worthwhile = isTraceable(*run[0]) && isWorthARegion(run);
       const auto region = std::make_shared<Region>(describe(run, loop));
       region->first = at - run.size();
-      for (const Region::Use& read : region->reads) live_.insert(read.slot);
+      for (const Region::Use& read : region->reads) reads_.push_back(read.slot);
       if (!worthwhile) continue;
       regions_.push_back(region.get());
       block.regions.push_back(region);
@@ -117,6 +138,7 @@ class RegionFinder {
   void walkWhile(WhileBlock& block) {
     Changes changes;
     block.accept(changes, false);
+    const size_t firstRead = reads_.size();
     walk(block.condition, &changes);
     walk(block.body, &changes);
     const auto outline = std::make_shared<LoopOutline>();
@@ -124,7 +146,7 @@ class RegionFinder {
     Instructions open;
     outlineBody(*outline, block.body, open, changes);
     endPiece(*outline, block.condition, Then::Repeat, open, changes);
-    block.outline = keep(outline);
+    block.outline = keep(outline, firstRead);
   }
 
   void walkFor(ForBlock& block, const Changes* outer) {
@@ -133,6 +155,7 @@ class RegionFinder {
     if (block.step) walk(*block.step, outer);
     Changes changes;
     block.accept(changes, false);
+    const size_t firstRead = reads_.size();
     walk(block.body, &changes);
     const auto outline = std::make_shared<LoopOutline>();
     outline->location = block.from.location;
@@ -141,7 +164,6 @@ class RegionFinder {
     counter.end = scope_.slot("#end");
     counter.step = scope_.slot("#step");
     counter.goesOn = {"#on", scope_.slot("#on"), {}, {}};
-    live_.insert(counter.next);
     changes.slots.insert(counter.next);
     for (const char* text : {"cp°castvti°#next°{}·SCALAR·INT64", "cp°+°#next°#step°#next", "cp°-°#end°#next°#on",
                              "cp°*°#on°#step°#on", "cp°>=°#on°0°#on"}) {
@@ -153,23 +175,25 @@ class RegionFinder {
     outlineBody(*outline, block.body, open, changes);
     for (size_t at = 1; at < counter.instructions.size(); ++at) open.push_back(counter.instructions[at].get());
     outline->pieces.push_back({Then::Repeat, describe(open, &changes), &counter.goesOn, true});
-    block.outline = keep(outline);
+    block.outline = keep(outline, firstRead);
   }
 
-  std::shared_ptr<const LoopOutline> keep(const std::shared_ptr<LoopOutline>& outline) {
+  std::shared_ptr<const LoopOutline> keep(const std::shared_ptr<LoopOutline>& outline, size_t firstRead) {
     for (const LoopOutline::Piece& piece : outline->pieces) {
       if (piece.region.instructions.size() > kLongestRegion) outline->obstacle = "its body is too long";
     }
-    if (!outline->obstacle.empty()) outline->pieces.clear();
-    for (LoopOutline::Piece& piece : outline->pieces) regions_.push_back(&piece.region);
-    loops_.push_back(outline.get());
+    if (outline->obstacle.empty()) {
+      loops_.push_back({outline.get(), firstRead, reads_.size()});
+    } else {
+      outline->pieces.clear();
+    }
     return outline;
   }
 
   static void append(LoopOutline& outline, const BasicBlock& block, Instructions& open) {
     for (const InstructionPtr& instruction : block.instructions) {
       open.push_back(instruction.get());
-      if (!outline.obstacle.empty() || isTraceable(*instruction)) continue;
+      if (!outline.obstacle.empty() || isTraceable(*instruction) || isSlicing(*instruction)) continue;
       outline.obstacle =
           fmt::format("{} on line {} needs the host", instruction->opcode(), instruction->location().line);
     }
@@ -216,10 +240,10 @@ class RegionFinder {
 
   Scope& scope_;
   const OpcodeTable& opcodes_;
-  std::set<int> live_;
+  std::vector<int> reads_;
   bool allLive_ = false;
   std::vector<Region*> regions_;
-  std::vector<LoopOutline*> loops_;
+  std::vector<Loop> loops_;
 };
 
 }  // namespace

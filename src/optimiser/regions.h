@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -29,7 +30,7 @@ struct Region {
   size_t first = 0;
 };
 
-/// A loop whose every instruction is traceable, cut into the straight pieces between its branches.
+/// A loop whose every instruction is traceable or takes a slice, cut into the straight pieces between its branches.
 struct LoopOutline {
   struct Piece {
     /// What follows the piece. The last one ends with the condition for another trip.
@@ -43,7 +44,7 @@ struct LoopOutline {
   /// Why the loop cannot run on the device, whatever its data; it then has no pieces.
   std::string obstacle;
   std::vector<Piece> pieces;
-  /// All that the pieces read, and what they change that matters.
+  /// All that the pieces read, and what they change that matters, both sorted.
   std::vector<int> variables;
   std::vector<int> changed;
 
@@ -56,6 +57,8 @@ struct LoopOutline {
     std::vector<InstructionPtr> instructions;
   };
   std::optional<Counter> counter;
+
+  bool changes(int slot) const { return std::binary_search(changed.begin(), changed.end(), slot); }
 };
 
 /// Gives the blocks of a parsed plan their regions, and its loops their outlines.

@@ -81,33 +81,57 @@ class Scheduler {
 
   void addAlone(int id, std::string remark) {
     if (graph_.nodes[id].commitsTo >= 0) throw Refusal{"a large variable is transposed on every trip"};
-    std::vector<int> members = {id};
-    if (const std::optional<int> update = updateBy(id)) members.push_back(*update);
+    std::vector<int> members = updateBy(id);
+    members.insert(members.begin(), id);
     addStep({std::move(members), {}, {}, {}, std::move(remark)});
   }
 
-  /// If all that uses a product of dense matrices adds it to a matrix that is no longer needed, that node. The library
-  /// then adds as it multiplies.
-  std::optional<int> updateBy(int id) const {
+  /// If all that uses a product of dense matrices adds it to a matrix that is no longer needed: that node and, in a
+  /// loop, the commit of the sum in that matrix's place. The library then adds as it multiplies.
+  std::vector<int> updateBy(int id) const {
     const Node& product = graph_.nodes[id];
     const auto dense = [&](Ref arg) { return graph_[arg].form == Form::Dense; };
-    if (request_.fusesEverything || product.op != Op::Product || product.cols == 1 ||
-        product.args[0].node == product.args[1].node || !std::all_of(product.args.begin(), product.args.end(), dense))
+    if (product.op != Op::Product || product.cols == 1 || product.args[0].node == product.args[1].node ||
+        !std::all_of(product.args.begin(), product.args.end(), dense))
       return {};
-    const auto user = std::find_if(pending_.begin(), pending_.end(), [&](int other) { return uses(other, id); });
-    if (user == pending_.end()) return {};
-    const Node& update = graph_.nodes[*user];
+    const std::vector<int> users = usersOf(id);
+    if (users.size() != 1 || isNeededOutside(id, users)) return {};
+    const Node& update = graph_.nodes[users[0]];
     const bool scales = (update.cell == CellOp::PlusMultiply || update.cell == CellOp::MinusMultiply) &&
                         graph_[update.args[1]].form == Form::HostScalar && available_[update.args[1].node];
     if (update.op != Op::Cell || !(scales || update.cell == CellOp::Add || update.cell == CellOp::Subtract)) return {};
     const Ref target = update.args[0];
     const bool fits = update.args.back() == Ref{id} && dense(target) && !target.transposed &&
                       graph_[target].rows == product.rows && graph_[target].cols == product.cols;
-    if (!fits || !available_[target.node] || isNeededOutside(id, {*user}) || isNeededOutside(target.node, {*user}))
-      return {};
+    if (!fits || !available_[target.node] || isNeededOutside(target.node, users)) return {};
     // A pass that goes on from the sum takes the addition along at no cost.
-    const bool goesOn = std::any_of(pending_.begin(), pending_.end(), [&](int other) { return uses(other, *user); });
-    return goesOn ? std::nullopt : std::optional(*user);
+    const std::vector<int> next = usersOf(users[0]);
+    if (!request_.fusesEverything) return next.empty() ? users : std::vector<int>();
+    if (next.size() != 1 || graph_.nodes[next[0]].args[0].transposed || overwrittenBy(next[0], users) != target.node)
+      return {};
+    return {users[0], next[0]};
+  }
+
+  /// The Input whose memory a commit writes, if only the `members` of one step still need it.
+  std::optional<int> overwrittenBy(int commit, const std::vector<int>& members) const {
+    const int slot = graph_.nodes[commit].commitsTo;
+    const auto input =
+        std::find_if(graph_.nodes.begin(), graph_.nodes.end(), [&](const Node& node) { return node.slot == slot; });
+    if (slot < 0 || input == graph_.nodes.end()) return {};
+    const int id = int(input - graph_.nodes.begin());
+    for (int other = 0; other < int(graph_.nodes.size()); ++other) {
+      // A routine's result may share its operand's cells.
+      if (graph_.nodes[other].op == Op::Call && uses(other, id)) return {};
+    }
+    return isNeededOutside(id, members) ? std::nullopt : std::optional(id);
+  }
+
+  /// Lets a pass store its results straight into the variables that it is the last to read.
+  void addCommits(StageBuilder& rows) const {
+    for (const int id : pending_) {
+      const std::optional<int> input = overwrittenBy(id, rows.stage().members);
+      if (input && rows.contains(graph_.nodes[id].args[0].node) && rows.mayOverwrite(*input)) rows.add(id);
+    }
   }
 
   void addStage(Stage stage, std::string remark) {
@@ -123,6 +147,12 @@ class Scheduler {
   bool uses(int user, int id) const {
     const std::vector<Ref>& args = graph_.nodes[user].args;
     return std::any_of(args.begin(), args.end(), [&](Ref arg) { return arg.node == id; });
+  }
+
+  std::vector<int> usersOf(int id) const {
+    std::vector<int> users;
+    std::copy_if(pending_.begin(), pending_.end(), std::back_inserter(users), [&](int user) { return uses(user, id); });
+    return users;
   }
 
   bool isNeededOutside(int id, const std::vector<int>& members) const {
@@ -205,6 +235,7 @@ class Scheduler {
         remark = fmt::format("{} on line {} stays out: {}", origin->opcode(), origin->location().line, objection);
       }
     }
+    if (!commits) addCommits(rows);
     if (rows.stage().members.size() > 1 || commits || request_.fusesEverything || beatsLibrary(rows.stage().kernel)) {
       addStage(rows.stage(), remark);
     } else {

@@ -4,7 +4,8 @@
 
 namespace degree::core::optimiser {
 
-/// A stage, one node that runs as its instruction would, or a product and the node that adds it to a matrix.
+/// A stage, one node that runs as its instruction would, or a product, the node that adds it to a matrix and, in a
+/// loop, its commit.
 struct Step {
   std::vector<int> members;
   std::optional<Stage> stage;

@@ -107,7 +107,8 @@ double Specialisation::seconds(const std::vector<int>& nodes) const {
   double products = 0;
   for (const int id : nodes) {
     const Node& node = graph.nodes[id];
-    for (const Ref arg : node.args) read.insert(arg.node);
+    for (const Ref arg : node.args) read.insert(node.op == Op::Window ? node.args[1].node : arg.node);
+    if (node.op == Op::Window) cells += storedCells(node);
     if (node.op == Op::Product) products += storedCells(graph[node.args[0]]) * double(node.cols);
     if (node.op == Op::Call) products += node.routine->products;
   }

@@ -37,12 +37,22 @@ bool StageBuilder::sharesRowsWith(int id) const {
   for (size_t at = 0; at < stage_.values.size(); ++at) {
     const Kind kind = stage_.kernel.nodes[at].kind;
     const auto isThis = [&](Ref arg) { return arg.node == stage_.values[at].node; };
-    if (kind != Kind::Scalar && kind != Kind::Side &&
+    if (kind != Kind::Scalar && kind != Kind::Side && kind != Kind::Source &&
         std::any_of(graph_.nodes[id].args.begin(), graph_.nodes[id].args.end(), isThis)) {
       return true;
     }
   }
   return false;
+}
+
+bool StageBuilder::mayOverwrite(int id) const {
+  for (size_t at = 0; at < stage_.values.size(); ++at) {
+    const fused::Node& node = stage_.kernel.nodes[at];
+    if (stage_.values[at].node == id && node.kind != Kind::Rows) return false;
+    // Several threads read a column's cell for a wider row.
+    if (graph_.nodes[id].cols == 1 && node.cols > 1) return false;
+  }
+  return true;
 }
 
 int StageBuilder::inputFor(int id, Kind kind) {
@@ -110,6 +120,23 @@ const char* StageBuilder::addSmall(const Node& node, fused::Node& added) {
   return nullptr;
 }
 
+const char* StageBuilder::addWindow(const Node& node, fused::Node& added) {
+  const bool small = stage_.kernel.space == fused::Space::Small;
+  if (node.invariant) return "the loop does not change it";
+  if (small ? node.cells() > fused::kSmallCells
+            : node.rows == 1 || (stage_.kernel.rows != 0 && stage_.kernel.rows != node.rows))
+    return "it has another size";
+  if (!available_[node.args[0].node]) return kNotYet;
+  if (!small) stage_.kernel.rows = node.rows;
+  added.kind = Kind::Window;
+  added.args = {{int(stage_.values.size())}};
+  stage_.kernel.nodes.push_back({.kind = Kind::Source, .rowLength = std::get<int64_t>(node.literal)});
+  stage_.values.push_back(node.args[0]);
+  if (!contains(node.args[1].node)) return addWhole(node.args[1], added);
+  added.args.push_back({find(node.args[1].node)});
+  return small ? nullptr : kNotYet;
+}
+
 const char* StageBuilder::add(int id) {
   const Node& node = graph_.nodes[id];
   if (node.op == Op::Call || node.op == Op::Item) return "it has a routine of its own";
@@ -125,7 +152,12 @@ const char* StageBuilder::add(int id) {
   }
   const size_t size = stage_.values.size();
   const Index rows = stage_.kernel.rows;
-  const char* objection = stage_.kernel.space == fused::Space::Small ? addSmall(node, added) : addToRows(node, added);
+  const char* objection = nullptr;
+  if (node.op == Op::Window) {
+    objection = addWindow(node, added);
+  } else {
+    objection = stage_.kernel.space == fused::Space::Small ? addSmall(node, added) : addToRows(node, added);
+  }
   if (objection == nullptr) {
     stage_.kernel.nodes.push_back(std::move(added));
     stage_.values.push_back({id});

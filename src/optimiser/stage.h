@@ -26,11 +26,14 @@ class StageBuilder {
   /// Whether the node reads something that the stage holds a row of anyway.
   bool sharesRowsWith(int id) const;
   bool contains(int id) const;
+  /// Whether a pass over rows has read each cell of the node by the time that it stores a result's cell in its place.
+  bool mayOverwrite(int id) const;
   const Stage& stage() const { return stage_; }
 
  private:
   const char* addSmall(const Node& node, fused::Node& added);
   const char* addToRows(const Node& node, fused::Node& added);
+  const char* addWindow(const Node& node, fused::Node& added);
   const char* addRowValue(Ref value, fused::Node& user);
   const char* addWhole(Ref value, fused::Node& user);
   int inputFor(int id, fused::Kind kind);

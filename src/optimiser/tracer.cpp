@@ -1,9 +1,13 @@
 #include "src/optimiser/tracer.h"
 
+#include <fmt/core.h>
+
 #include "instructions/families/aggregates.h"
 #include "instructions/families/cellwise.h"
+#include "instructions/families/indexing.h"
 #include "instructions/families/products.h"
 #include "instructions/families/weighted.h"
+#include "src/optimiser/foresight.h"
 
 namespace degree::core::optimiser {
 namespace {
@@ -154,6 +158,10 @@ bool isTraceable(const Instruction& instruction) {
   return ruleFor(instruction) != nullptr || dynamic_cast<const ComposedInstruction*>(&instruction) != nullptr;
 }
 
+bool isSlicing(const Instruction& instruction) {
+  return dynamic_cast<const RightIndexInstruction*>(&instruction) != nullptr;
+}
+
 bool isBookkeeping(const Instruction& instruction) { return bookkeepingRules().contains(instruction.opcode()); }
 
 Ref Tracer::read(const Operand& operand) {
@@ -164,6 +172,17 @@ Ref Tracer::read(const Operand& operand) {
   return *found->second.value;
 }
 
+Ref Tracer::slice(const Instruction& instruction, const Refs& in) {
+  if (graph[in[0]].form != Form::Dense) throw Refusal{"it takes a slice of a list or a sparse matrix"};
+  Slice slice{{graph.rowsOf(in[0]), graph.colsOf(in[0])}, {in[1], in[2], in[3], in[4]}};
+  const std::optional<Window> window = Foresight(graph, frame_).windowOf(slice);
+  if (!window)
+    throw Refusal{fmt::format("the bounds on line {} are not known beforehand to fit", instruction.location().line)};
+  slice.shape = {window->rows(), window->cols()};
+  const Ref part = graph.window(in[0], slice);
+  return static_cast<const RightIndexInstruction&>(instruction).yieldsScalar() ? graph.toScalar(part) : part;
+}
+
 void Tracer::trace(const Instruction& instruction) {
   graph.origin = &instruction;
   Refs in;
@@ -171,7 +190,10 @@ void Tracer::trace(const Instruction& instruction) {
   for (const auto& operand : instruction.removals()) remove(operand->slot);
   if (instruction.outputs().empty()) return;
   const auto* composed = dynamic_cast<const ComposedInstruction*>(&instruction);
-  const Refs out = composed != nullptr ? compose(*composed, in) : Refs{ruleFor(instruction)(graph, in, instruction)};
+  const auto single = [&] {
+    return isSlicing(instruction) ? slice(instruction, in) : ruleFor(instruction)(graph, in, instruction);
+  };
+  const Refs out = composed != nullptr ? compose(*composed, in) : Refs{single()};
   for (size_t at = 0; at < instruction.outputs().size(); ++at)
     effects[instruction.outputs()[at]->slot] = {out[at], false};
 }

@@ -9,6 +9,8 @@ namespace degree::core::optimiser {
 
 /// Whether the optimiser knows what the instruction computes. Such an instruction has no effect but on variables.
 bool isTraceable(const Instruction& instruction);
+/// Whether it takes a slice, which can be traced only for a loop on the device, since its shape is in its operands.
+bool isSlicing(const Instruction& instruction);
 /// Whether it only names, measures or casts values.
 bool isBookkeeping(const Instruction& instruction);
 
@@ -41,6 +43,7 @@ class Tracer {
   std::map<int, Effect> effects;
 
  private:
+  Ref slice(const Instruction& instruction, const std::vector<Ref>& in);
   std::vector<Ref> compose(const ComposedInstruction& instruction, const std::vector<Ref>& in);
 
   const Frame& frame_;

@@ -51,20 +51,24 @@ void BasicBlock::execute(ExecutionContext& ec) const {
   for (const InstructionPtr& instruction : instructions) instruction->execute(ec);
 }
 
-HostScalar Predicate::evaluate(ExecutionContext& ec) const {
+Value Predicate::compute(ExecutionContext& ec) const {
   block.execute(ec);
   return at(location, ec, [&] {
     // As in SystemDS, a 1x1 matrix will not do.
-    HostScalar value = toHostScalar(ec.scalar(result));
+    Value value = ec.scalar(result);
     if (!block.instructions.empty()) ec.remove(result);
     return value;
   });
 }
 
+HostScalar Predicate::evaluate(ExecutionContext& ec) const {
+  const Value value = compute(ec);
+  return at(location, ec, [&] { return toHostScalar(value); });
+}
+
 bool Predicate::holds(ExecutionContext& ec) const {
-  HostScalar value = evaluate(ec);
-  if (const bool* flag = std::get_if<bool>(&value)) return *flag;
-  return at(location, ec, [&] { return toBoolean(fromHostScalar(std::move(value))); });
+  const Value value = compute(ec);
+  return at(location, ec, [&] { return toBoolean(value); });
 }
 
 void Predicate::accept(BlockVisitor& visitor, bool certain) {
@@ -89,7 +93,16 @@ void WhileBlock::execute(ExecutionContext& ec) const {
   at(condition.location, ec, [&] {
     Trips trips(ec);
     optimiser::LoopScope loop(ec, outline);
-    while (trips.next(), condition.holds(ec) && !loop.finishWhile()) executeBody(body, ec);
+    while (true) {
+      trips.next();
+      Value goesOn = condition.compute(ec);
+      if (pendingScalar(goesOn) == nullptr) {
+        if (!toBoolean(goesOn)) return;
+        goesOn = true;
+      }
+      if (loop.finishWhile(goesOn) || !toBoolean(goesOn)) return;
+      executeBody(body, ec);
+    }
   });
 }
 
@@ -118,9 +131,9 @@ void ForBlock::execute(ExecutionContext& ec) const {
     for (int64_t value = toInteger(first); increment > 0 ? value <= end : value >= end;) {
       trips.next();
       ec.set(counter, value);
-      if (loop.finishFor(value, end, increment)) break;
-      executeBody(body, ec);
-      if (__builtin_add_overflow(value, increment, &value)) break;
+      const int64_t onDevice = loop.continueFor(value, end, increment);
+      if (onDevice == 0) executeBody(body, ec);
+      if (__builtin_add_overflow(value, std::max<int64_t>(onDevice, 1) * increment, &value)) break;
     }
   });
 }

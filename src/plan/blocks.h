@@ -54,7 +54,9 @@ struct Predicate {
   Operand result;
   Location location;
 
-  /// Waits for the scalar.
+  /// The scalar, which may still be on the device.
+  Value compute(ExecutionContext& ec) const;
+  /// These wait for it.
   HostScalar evaluate(ExecutionContext& ec) const;
   bool holds(ExecutionContext& ec) const;
   void accept(BlockVisitor& visitor, bool certain);

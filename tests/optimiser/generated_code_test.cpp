@@ -65,16 +65,19 @@ TEST_CASE("generated kernels compile for the newest and the oldest GPUs", "[opti
 
 TEST_CASE("a loop's blocks wait for each other only where one needs what another touches", "[optimiser]") {
   const cuda::Target target{90, NumberType::Float64, 223 << 10, 132};
+  cuda::Compiler compiler(target.architecture, std::make_shared<DiskCodeCache>(""));
   for (const ShortLoop& loop : shortLoops()) {
     std::vector<std::string> sources;
     Setup setup = discreteCpu();
     setup.tuning.wrapFuser = [&](fused::Fuser& cpu) { return std::make_unique<CollectingFuser>(cpu, target, sources); };
     INFO(loop.name);
     INFO(checkShortLoop(loop, setup));
+    const std::string start = "for (Index trips";
+    std::erase_if(sources, [&](const std::string& source) { return source.find(start) == std::string::npos; });
     REQUIRE(!sources.empty());
-    const std::vector<std::string> parts = split(sources.back(), "for (Index trips");
-    REQUIRE(parts.size() == 2);
-    CHECK(int(split(parts[1], "barrier.sync()").size()) - 1 == loop.barriers);
+    CHECK(int(split(split(sources[0], start)[1], "barrier.sync()").size()) - 1 == loop.barriers);
+    if (loop.body.find("rightIndex") != std::string::npos)
+      CHECK(!compiler.cubinOf(sources[0], fused::Urgency::Wait)->empty());
   }
 }
 

@@ -168,6 +168,73 @@ TEST_CASE("a GPU runs a loop with library calls as a graph", "[optimiser][graph]
   checkLoopStaysOnDevice(gpu(), "cp rand 100 100 1000 -0.1 0.1 1 7 uniform Q\n" + wide, "a CUDA graph");
 }
 
+TEST_CASE("a graph takes batches, and updates a wide matrix in place", "[optimiser][graph][.gpu]") {
+  const Outcome outcome = optimise(R"(cp rand 5000 90 1000 -1 1 1 7 uniform D
+    cp rand 90 70 1000 -1 1 1 8 uniform Q
+    for i from 1 to 40 do
+      cp * i 100 last
+      cp - last 99 first
+      cp rightIndex D first last 1 90 B
+      cp ba+* B Q H
+      cp tanh H H
+      cp ba+* B H G 1 true false
+      cp -* Q 0.01 G Q
+    end
+    cp uasqk+ Q x)",
+                                   gpu());
+  CHECK_THAT(outcome.explanation,
+             ContainsSubstring("on the device, as a CUDA graph") && ContainsSubstring("one update by the library"));
+  CHECK(outcome.statistics.opcodes.at("device loop").count == 1);
+}
+
+void checkInnerLoops(const Setup& setup) {
+  // The inner loop makes no trip at first, and then ends by its count or by its sum.
+  const Outcome outcome = optimise(R"(cp assignvar 0.0 x
+    for outer from 0 to 29 do
+      cp assignvar 0 trips
+      cp cpvar v u
+      cp uasqk+ u s
+      while
+        cp < trips outer more
+        cp > s 0.05 large
+        cp && more large __pred
+      do
+        cp mmchain X u g XtXv
+        cp -* u 1e-4 g u
+        cp uasqk+ u s
+        cp + trips 1 trips
+      end
+      cp + x s x
+      cp + x trips x
+    end)",
+                                   setup);
+  CHECK(outcome.statistics.opcodes.at("device loop").count == 30);
+  CHECK(outcome.statistics.total.waits < 10);
+}
+
+TEST_CASE("the host does not wait for an inner loop that must end soon", "[optimiser]") {
+  checkInnerLoops(discreteCpu());
+}
+TEST_CASE("the host does not wait for such a loop on the GPU", "[optimiser][.gpu]") { checkInnerLoops(gpu()); }
+
+TEST_CASE("slices and integers leave the device on the trip where it could not follow", "[optimiser]") {
+  const std::string start = "cp assignvar 0.0 x\nfor i from 1 to 20 do\n";
+  const std::string end = "\ncp uak+ B s\ncp + x s x\nend";
+  CHECK_THAT(optimise(start + "cp rightIndex X 1 i 1 2 B" + end).explanation,
+             ContainsSubstring("on the host: a slice changes its size"));
+  CHECK_THAT(optimise(start + "cp uarimax W m\ncp uamax m j\ncp rightIndex X j j 1 2 B" + end).explanation,
+             ContainsSubstring("on the host: the bounds on line 10 are not known beforehand to fit"));
+  // From the 12th trip on, a double loses the last digit.
+  const Outcome large = optimise(start + "cp %/% i 12 k\ncp * k 9007199254740993 k\ncp %% k 2 k\ncp * v k B" + end);
+  CHECK(large.statistics.opcodes.at("device loop").count == 1);
+  const Outcome chunks = optimise(
+      "cp assignvar 0.0 x\nfor i from 40000 to 1 do\ncp %% i 7 j\ncp + j 1 j\ncp rightIndex v j j 1 1 B" + end);
+  CHECK(chunks.statistics.opcodes.at("device loop").count == 3);
+  Machine machine(withFusion(discreteCpu()));
+  CHECK_THAT(machine.error("cp rand 15 5 1000 0 1 1 1 uniform A\n" + start + "cp rightIndex A i i 1 5 B" + end),
+             ContainsSubstring("test.plan:4: rightIndex: the rows 16:16 are out of range"));
+}
+
 TEST_CASE("a product that fits in no memory is never computed, even with nothing compiled", "[optimiser][.gpu]") {
   Setup setup = gpu();
   setup.options.fusion = Fusion::Background;

@@ -113,9 +113,24 @@ class PlanWriter {
     if (below(2) == 0) std::erase_if(known_, [&](const Variable& variable) { return variable.name == sampled.name; });
   }
 
+  /// Some rows, from the variable `first` on.
+  Variable batch(const Variable& a, Index rows) {
+    line(fmt::format("cp + first {} last", rows - 1));
+    return emit(fmt::format("rightIndex {} first last 1 {}", a.name, a.cols), rows, a.cols);
+  }
+
+  void slice(const Variable& a) {
+    const auto rows = pick<Index>({1, a.rows, a.rows - a.rows / 3});
+    const auto cols = pick<Index>({1, a.cols, a.cols - a.cols / 3});
+    emit(fmt::format("rightIndex {} {} {} {} {}", a.name, a.rows - rows + 1, a.rows, a.cols - cols + 1, a.cols), rows,
+         cols);
+  }
+
   void step() {
     const Variable a = recentMatrix();
-    switch (below(12)) {
+    switch (below(depth_ > 0 ? 14 : 12)) {
+      case 12:
+      case 13: slice(a); break;
       case 0: apply(word({"abs", "tanh", "sigmoid", "sin", "softmax", "cpvar"}), a); break;
       case 1: apply("tanh", combine("*", a, shaped(a.rows, a.cols))); break;
       case 2:
@@ -145,13 +160,13 @@ class PlanWriter {
   }
 
   /// Some steps whose last matrix changes the carried variable.
-  void update(const Variable& carried) {
+  void update(const Variable& carried, bool inBatches) {
     const size_t outside = known_.size();
     ++depth_;
-    const Variable x = {"in0", rows_, cols_};
+    const Variable x = inBatches ? batch({"in0", rows_, cols_}, rows_ - 3) : Variable{"in0", rows_, cols_};
     const Variable scores = product(x, carried);
     steps(below(4));
-    const Variable residual = combine("-", apply(word({"tanh", "softmax", "sigmoid"}), scores), shaped(rows_, thin_));
+    const Variable residual = combine("-", apply(word({"tanh", "softmax", "sigmoid"}), scores), shaped(x.rows, thin_));
     line(fmt::format("cp -* {0} 0.5 {1} {0}", carried.name, product(transposed(x), residual).name));
     line(fmt::format("cp + total {} total", emit("uamean " + recentMatrix().name, 0, 0).name));
     --depth_;
@@ -167,10 +182,12 @@ class PlanWriter {
     line(fmt::format("cp cpvar {} {}\ncp + trip 1 trip\ncp < trip 5 going", carried.name, previous.name));
     if (below(2) == 0) {
       line(counts ? "cp > i 4 early\nif early then" : "cp != trip 2 early\nif early then");
-      update(carried);
+      update(carried, false);
       line(below(2) == 0 ? "end" : fmt::format("else\ncp * {0} 0.75 {0}\nend", carried.name));
     } else {
-      update(carried);
+      const bool inBatches = counts && below(3) > 0;
+      if (inBatches) line("cp %% i 4 first\ncp + first 1 first");
+      update(carried, inBatches);
     }
     line("end");
     combine("+", combine("-", carried, previous), emit("+ total trip", 0, 0));

@@ -343,8 +343,11 @@ __device__ __forceinline__ void foldLines(Term term, Store store) {
   for (int first = 0; first < lines; first += threads / lanes) {
     const int line = first + threadIdx.x / lanes;
     double total = F::identity();
-    for (int at = threadIdx.x % lanes; line < lines && at < length; at += lanes)
-      total = F::combine(total, term(line, at));
+#pragma unroll 8
+    for (int k = 0; k < (length + lanes - 1) / lanes; ++k) {
+      const int at = k * lanes + threadIdx.x % lanes;
+      if (line < lines && at < length) total = F::combine(total, term(line, at));
+    }
     total = foldTeam<F, lanes>(total);
     if (line < lines && threadIdx.x % lanes == 0) store(line, total);
   }

@@ -15,6 +15,7 @@ class GraphLoop final : public fused::DeviceLoop {
 
   const char* kind() const override { return "a CUDA graph"; }
   bool usesPreparedKernels() const override { return true; }
+  bool isOneLaunch() const override { return false; }
   bool isReady(fused::Urgency /*urgency*/) override { return true; }
 
   void beginRecording() override {

@@ -20,9 +20,10 @@ constexpr Index kMostCells = Index{1} << 22;
 
 bool isShort(const fused::Kernel& kernel, const Target& target) {
   Index cells = 0;
-  for (const Node& node : kernel.nodes)
-    cells +=
-        node.kind == Kind::SparseRows ? node.rows * node.rowLength : (node.isInput() || node.stored ? node.cells() : 0);
+  for (const Node& node : kernel.nodes) {
+    if (node.isInput() || node.stored || node.kind == Kind::Window)
+      cells += node.kind == Kind::SparseRows ? node.rows * node.rowLength : node.cells();
+  }
   return cells <= kMostCells && generateStage(kernel, target).joinsLoops;
 }
 

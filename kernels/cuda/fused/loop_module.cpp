@@ -26,6 +26,7 @@ class LoopGenerator {
     return fmt::format(R"(#include "kernels/cuda/fused/grid.cuh"
 {}{}extern "C" __global__ void __launch_bounds__({}, 1) loop(const __grid_constant__ Words<{}> words) {{
 const Word* w = words.at;
+if (*static_cast<double*>(w[{}].pointer) == 0) return;
 GridBarrier barrier;
 unsigned round = 0;
 {}barrier.sync();
@@ -34,8 +35,8 @@ for (Index trips = w[0].index;;) {{
 if (blockIdx.x > 0) return;
 {}}}
 )",
-                       modulePreamble(target), functions_.text, LoopLayout::kThreads, layout_.words, before_.text,
-                       trip_.text, after_.text);
+                       modulePreamble(target), functions_.text, LoopLayout::kThreads, layout_.words,
+                       layout_.steps.back().word, before_.text, trip_.text, after_.text);
   }
 
  private:
@@ -96,6 +97,8 @@ if (blockIdx.x > 0) return;
       const auto& copies = hasBand ? layout_.bandCopies : layout_.wholeCopies;
       if (copies.contains(value)) trip_.line("v.at[{}].pointer = memory + {};", words[at], copies.at(value).offset);
       if (byRows && !hasBand) trip_.line("skip<T>(v.at[{}], band.top * {});", words[at], node.cols);
+      if (banded && node.kind == Kind::Source)
+        trip_.line("skip<T>(v.at[{}], band.top * Index({}));", words[at], node.rowLength);
       if (banded && node.kind == Kind::SparseRows)
         trip_.line("skip<{}>(v.at[{}], band.top);", node.wideIndexes ? "long" : "int", words[at] + 1);
     }

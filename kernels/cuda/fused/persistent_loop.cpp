@@ -26,6 +26,7 @@ class PersistentLoop final : public fused::DeviceLoop, private StageRecorder {
 
   const char* kind() const override { return "one persistent kernel"; }
   bool usesPreparedKernels() const override { return false; }
+  bool isOneLaunch() const override { return true; }
 
   bool isReady(fused::Urgency urgency) override {
     if (kernel_ != nullptr) return true;

@@ -123,7 +123,7 @@ void RowLayout::planRegisters(const Target& target, bool repeatable, bool mayCho
   int mostSparseGroups = 0;
   for (size_t id = 0; id < kernel.nodes.size(); ++id) {
     const Node& node = kernel.nodes[id];
-    if (node.kind == Kind::Rows) loaded += cellsOf(node.cols);
+    if (node.kind == Kind::Rows || node.kind == Kind::Window) loaded += cellsOf(node.cols);
     if (node.kind == Kind::SparseRows) {
       loaded += 2 * kHeldEntries - 1;
       if (mostSparseGroups == 0) mostSparseGroups = 4;

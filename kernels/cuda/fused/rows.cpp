@@ -157,6 +157,8 @@ class RowsGenerator {
       operands.reserve(node.args.size());
       for (const Ref arg : node.args) operands.push_back(value(arg));
       out_.line("{} n{}[r][k] = {};", eachCell(node.cols), id, cellExpression(node, operands));
+    } else if (node.kind == Kind::Window) {
+      readWindow(id, node);
     } else if (layout_.usesTensorCores(node)) {
       out_.line("multiplyTile<{}, {}>({}, shared + {}, n{});", kernel_[node.args[0]].cols, node.cols,
                 tile(node.args[0].node), layout_.blockOffsets[id], id);
@@ -171,6 +173,13 @@ class RowsGenerator {
     if (layout_.tileOffsets[id] < 0) return;
     out_.line("{} if ({}) ({})[(8 * r + team % 8) * pitchOf({}) + local(k)] = live(r) ? n{}[r][k] : 0;\n__syncwarp();",
               eachCell(node.cols), node.cols == 1 ? "leads" : holds(node.cols), tile(id), node.cols, id);
+  }
+
+  void readWindow(int id, const Node& node) {
+    const Ref source = node.args[0];
+    out_.line("const T* window{} = {} + Index(scalarAt(w + {}));", id, pointer(source.node), words_[node.args[1].node]);
+    out_.line("{1} n{0}[r][k] = live(r) && {2} ? window{0}[row(r) * {3} + {4}] : T(1);", id, eachCell(node.cols),
+              holds(node.cols), kernel_[source].rowLength, node.cols == 1 ? "0" : "col(k)");
   }
 
   /// Declares `thin`, the whole of a thin row, in every lane.

@@ -29,7 +29,11 @@ class SmallGenerator {
     out_.line("__syncthreads();");
     for (int id = 0; id < int(kernel_.nodes.size()); ++id) {
       const Node& node = kernel_.nodes[id];
-      if (!node.isInput()) node.kind == Kind::Cell ? computeCells(id, node) : computeFold(id, node);
+      if (node.kind == Kind::Window) {
+        readWindow(id, node);
+      } else if (!node.isInput()) {
+        node.kind == Kind::Cell ? computeCells(id, node) : computeFold(id, node);
+      }
     }
     out_.line("}}");
     code_.source = out_.text;
@@ -43,7 +47,7 @@ class SmallGenerator {
 
   void declare(int id, const Node& node) {
     if (node.kind == Kind::Scalar) return out_.line("const double n{} = scalarAt(w + {});", id, words_[id]);
-    if (node.isScalar && node.kind == Kind::Cell) return;
+    if (node.kind == Kind::Source || (node.isScalar && node.kind == Kind::Cell)) return;
     out_.line("{0}* m{1} = reinterpret_cast<{0}*>(shared + {2});", node.isScalar ? "double" : "T", id,
               code_.sharedBytes / sizeof(double));
     code_.sharedBytes += ceilDiv(node.cells() * Index(sizeOf(target_.cellType)), 8) * sizeof(double);
@@ -83,6 +87,16 @@ class SmallGenerator {
     const std::string result =
         fmt::format("static_cast<{}*>(w[{}].pointer)[at] = ", node.isScalar ? "double" : "T", words_[id]);
     return fmt::format("{}m{}[at] = {};", node.stored ? result : "", id, value);
+  }
+
+  void readWindow(int id, const Node& node) {
+    const Ref source = node.args[0];
+    const std::string value =
+        fmt::format("static_cast<T*>(w[{0}].pointer)[Index(n{1}) + Index(at / {2}) * {3} + at % {2}]",
+                    words_[source.node], node.args[1].node, node.cols, kernel_[source].rowLength);
+    out_.line("#pragma unroll 4\n{} {}", eachCell(node), store(id, node, value));
+    // A later result may overwrite the source.
+    barrier();
   }
 
   void computeCells(int id, const Node& node) {
