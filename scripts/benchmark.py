@@ -27,6 +27,10 @@ def print_heading(title: str, *columns: str) -> None:
     print_row("---", *["--:"] * (len(columns) - 1))
 
 
+def workload_names() -> list[str]:
+    return sorted(path.name for path in workloads.CASES.iterdir())
+
+
 class Benchmark:
     def __init__(self, options: argparse.Namespace) -> None:
         self.options = options
@@ -75,7 +79,7 @@ class Benchmark:
             print_row(name, *cells)
             return {"degree": ours, "peers": peers}
 
-        return self.each(self.options.only or sorted(path.name for path in workloads.CASES.iterdir()), measure)
+        return self.each(self.chosen(workload_names()), measure)
 
     def library(self) -> Results:
         rows = self.options.rows
@@ -190,7 +194,7 @@ class Benchmark:
             print_row(name, *(f"{ms:.0f}" for ms in times.values()))
             return times
 
-        return self.each(self.options.only or workloads.RECORDED["workloads"], measure)
+        return self.each(self.chosen(workloads.RECORDED["workloads"]), measure)
 
     def scalars(self) -> Results:
         nanoseconds = kernels.scalar_ns(self.program)
@@ -207,7 +211,8 @@ def main() -> int:
         choices=[*parts, "capped", "library", "lenet", "startup", "calls", "systemds"],
         default=parts,
     )
-    parser.add_argument("--only", nargs="+", metavar="WORKLOAD", help="these workloads, or widths of LeNet, only")
+    names = [*workload_names(), *lenet.WIDTHS]
+    parser.add_argument("--only", nargs="+", choices=names, metavar="NAME", help="these workloads or widths of LeNet")
     parser.add_argument("--degree", type=Path, default=Path(__file__).resolve().parents[1] / "build/degree")
     parser.add_argument("--device", choices=["gpu", "cpu"], default="gpu")
     parser.add_argument("--precision", choices=["double", "single"], default="double")

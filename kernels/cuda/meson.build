@@ -38,6 +38,7 @@ kernel_sources += files(
   'dense_library.cpp',
   'devices.cpp',
   'factorisations.cpp',
+  'fused/capture_order.cpp',
   'fused/compiler.cpp',
   'fused/entries.cpp',
   'fused/fuser.cpp',

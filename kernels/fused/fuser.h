@@ -26,7 +26,7 @@ struct LoopItem {
   enum class Is { Kernel, OtherWork, If, Else, EndIf, Repeat } is;
   const Kernel* kernel = nullptr;
   /// A number for what each of the kernel's nodes holds, or for the condition. Equal numbers are the same memory.
-  /// Those of the plan's variables are not negative.
+  /// Those of the plan's variables are not negative. OtherWork may list all that it touches, and last what it writes.
   std::vector<int> values;
 };
 
@@ -46,6 +46,8 @@ class DeviceLoop {
   virtual bool isOneLaunch() const = 0;
 
   virtual void beginRecording() = 0;
+  /// Called before the work of each Kernel and OtherWork.
+  virtual void beginStep() {}
   virtual void beginIf(const double* condition) = 0;
   virtual void beginElse() = 0;
   virtual void endIf() = 0;

@@ -39,6 +39,7 @@ void Evaluation::run(const Schedule& schedule) {
   Device& device = ec_.device();
   for (const Step& step : schedule.steps) {
     if (loopBuffers != nullptr) {
+      if (graph_.nodes[step.members[0]].form != Form::HostScalar) loop->beginStep();
       runStep(step);
       continue;
     }

@@ -17,8 +17,9 @@ class Evaluation {
   Value get(Ref ref) const;
 
   std::vector<Value> values;
-  /// While a loop is being recorded, the buffers of its variables by slot; else null.
+  /// While a loop is being recorded, the buffers of its variables by slot, and the loop; else null.
   const std::map<int, Value>* loopBuffers = nullptr;
+  fused::DeviceLoop* loop = nullptr;
 
  private:
   void runStep(const Step& step);

@@ -158,8 +158,14 @@ class Planner {
     }
     variant_.callsRoutines = variant_.callsRoutines || node.op == Op::Call;
     items_.push_back(step.stage ? fused::LoopItem{Is::Kernel, &step.stage->kernel} : fused::LoopItem{Is::OtherWork});
-    if (!step.stage) return;
-    for (const Ref value : step.stage->values) {
+    std::vector<Ref> touched;
+    if (step.stage) {
+      touched = step.stage->values;
+    } else if (node.op == Op::Product) {
+      touched = node.args;
+      touched.push_back({step.members.back()});
+    }
+    for (const Ref value : touched) {
       const int slot = std::max(graph[value].slot, graph[value].commitsTo);
       items_.back().values.push_back(slot >= 0 ? slot : -1 - earlierNodes_ - value.node);
     }

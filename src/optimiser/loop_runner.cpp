@@ -142,6 +142,7 @@ void run(LoopVariant& variant, const LoopOutline& loop, ExecutionContext& ec, co
                                : void(std::get<Matrix>(value)->acquireSparseRead());
     }
     evaluations[at].loopBuffers = &buffers;
+    evaluations[at].loop = variant.loop.get();
   }
 
   const Recording recording(device, *variant.loop);

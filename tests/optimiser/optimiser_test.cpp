@@ -6,8 +6,8 @@
 #include "context/code_cache.h"
 #include "src/dml/scratch_folder.h"
 #include "tests/catch.h"
+#include "tests/optimiser/outcome.h"
 #include "tests/optimiser/random_plan.h"
-#include "tests/optimiser/short_loops.h"
 
 namespace degree::core::testing {
 namespace {
@@ -32,29 +32,6 @@ TEST_CASE("random plans give the same answers fused on the GPU", "[optimiser][.g
   const bool checked = isUnderSanitizer();
   checkRandomPlans(withFusion(gpu()), checked ? 40 : 96, checked ? 1 : threads);
   checkRandomPlans(withFusion(withWideIndexes(gpu(Precision::Single))), checked ? 8 : 24, checked ? 1 : threads);
-}
-
-struct Outcome {
-  std::string explanation;
-  Statistics statistics;
-  double x;
-};
-
-/// Runs the plan on X (5000x20), S (likewise, sparse), v (20x1), y (5000x1) and W (20x4), and checks its `x`.
-Outcome optimise(const std::string& body, Setup setup = discreteCpu()) {
-  const std::string plan = R"(cp rand 5000 20 1000 -1 1 1 1 uniform X
-    cp rand 5000 20 1000 1 2 0.1 2 uniform S
-    cp rand 20 1 1000 -1 1 1 3 uniform v
-    cp rand 5000 1 1000 -1 1 1 4 uniform y
-    cp rand 20 4 1000 1 2 1 5 uniform W
-  )" + body;
-  setup.options.statistics = true;
-  Machine machine(withFusion(setup));
-  const auto program = parseProgram(plan, "test.plan");
-  const double x = toDouble(fromHostScalar(std::get<HostScalar>(machine.run(*program, {}, {"x"}).at("x"))));
-  CHECK(x == Approx(Machine(cpu()).number(plan)).epsilon(1e-10));
-  const Device::Use use(machine.device);
-  return {machine.explanation(), machine.device.statistics(), x};
 }
 
 TEST_CASE("a tall matrix is read once for products, row steps and aggregates", "[optimiser]") {
@@ -122,119 +99,6 @@ TEST_CASE("what a loop does not change is computed once for each run of the loop
   CHECK(outcome.statistics.opcodes.at("tsmm").count == 2);
 }
 
-constexpr const char* kBranchingLoop = R"(cp assignvar 0 trips
-  cp assignvar 1.0 x
-  while
-    cp < trips 40 more
-    cp > x 1e-300 large
-    cp && more large __pred
-  do
-    cp mmchain X v y g XtXvy
-    cp -* v 1e-4 g v
-    cp uasqk+ g x
-    cp > x 1000 far
-    if far then
-      cp * v 0.99 v
-    end
-    cp + trips 1 trips
-  end
-  cp + x trips x)";
-
-void checkLoopStaysOnDevice(const Setup& setup, const std::string& loop, const std::string& kind) {
-  const Outcome outcome = optimise(loop, setup);
-  CHECK_THAT(outcome.explanation, ContainsSubstring("on the device, as " + kind));
-  CHECK(outcome.statistics.total.waits < 10);
-}
-
-TEST_CASE("a loop with a branch runs without the host", "[optimiser]") {
-  checkLoopStaysOnDevice(discreteCpu(), kBranchingLoop, "a recorded");
-}
-
-TEST_CASE("a GPU runs a small loop as one kernel", "[optimiser][.gpu]") {
-  checkLoopStaysOnDevice(gpu(), kBranchingLoop, "one persistent kernel");
-}
-
-TEST_CASE("a loop's one kernel is right however its blocks share the work", "[optimiser][.gpu]") {
-  for (const ShortLoop& loop : shortLoops()) {
-    INFO(loop.name);
-    for (const Precision precision : {Precision::Double, Precision::Single})
-      CHECK_THAT(checkShortLoop(loop, gpu(precision)), ContainsSubstring("one persistent kernel"));
-  }
-}
-
-TEST_CASE("a GPU runs a loop with library calls as a graph", "[optimiser][graph][.gpu]") {
-  std::string wide = kBranchingLoop;
-  wide.insert(wide.find("cp + trips"), "cp ba+* Q Q R\ncp tanh R Q\ncp uamean Q q\ncp + x q x\n");
-  checkLoopStaysOnDevice(gpu(), "cp rand 100 100 1000 -0.1 0.1 1 7 uniform Q\n" + wide, "a CUDA graph");
-}
-
-TEST_CASE("a graph takes batches, and updates a wide matrix in place", "[optimiser][graph][.gpu]") {
-  const Outcome outcome = optimise(R"(cp rand 5000 90 1000 -1 1 1 7 uniform D
-    cp rand 90 70 1000 -1 1 1 8 uniform Q
-    for i from 1 to 40 do
-      cp * i 100 last
-      cp - last 99 first
-      cp rightIndex D first last 1 90 B
-      cp ba+* B Q H
-      cp tanh H H
-      cp ba+* B H G 1 true false
-      cp -* Q 0.01 G Q
-    end
-    cp uasqk+ Q x)",
-                                   gpu());
-  CHECK_THAT(outcome.explanation,
-             ContainsSubstring("on the device, as a CUDA graph") && ContainsSubstring("one update by the library"));
-  CHECK(outcome.statistics.opcodes.at("device loop").count == 1);
-}
-
-void checkInnerLoops(const Setup& setup) {
-  // The inner loop makes no trip at first, and then ends by its count or by its sum.
-  const Outcome outcome = optimise(R"(cp assignvar 0.0 x
-    for outer from 0 to 29 do
-      cp assignvar 0 trips
-      cp cpvar v u
-      cp uasqk+ u s
-      while
-        cp < trips outer more
-        cp > s 0.05 large
-        cp && more large __pred
-      do
-        cp mmchain X u g XtXv
-        cp -* u 1e-4 g u
-        cp uasqk+ u s
-        cp + trips 1 trips
-      end
-      cp + x s x
-      cp + x trips x
-    end)",
-                                   setup);
-  CHECK(outcome.statistics.opcodes.at("device loop").count == 30);
-  CHECK(outcome.statistics.total.waits < 10);
-}
-
-TEST_CASE("the host does not wait for an inner loop that must end soon", "[optimiser]") {
-  checkInnerLoops(discreteCpu());
-}
-TEST_CASE("the host does not wait for such a loop on the GPU", "[optimiser][.gpu]") { checkInnerLoops(gpu()); }
-
-TEST_CASE("slices and integers leave the device on the trip where it could not follow", "[optimiser]") {
-  const std::string start = "cp assignvar 0.0 x\nfor i from 1 to 20 do\n";
-  const std::string end = "\ncp uak+ B s\ncp + x s x\nend";
-  CHECK_THAT(optimise(start + "cp rightIndex X 1 i 1 2 B" + end).explanation,
-             ContainsSubstring("on the host: a slice changes its size"));
-  CHECK_THAT(optimise(start + "cp uarimax W m\ncp uamax m j\ncp rightIndex X j j 1 2 B" + end).explanation,
-             ContainsSubstring("on the host: the bounds on line 10 are not known beforehand to fit"));
-  // From the 12th trip on, a double loses the last digit.
-  const Outcome large = optimise(start + "cp %/% i 12 k\ncp * k 9007199254740993 k\ncp %% k 2 k\ncp * v k B" + end);
-  CHECK(large.statistics.opcodes.at("device loop").count == 1);
-  const Outcome chunks = optimise(
-      "cp assignvar 0.0 x\nfor i from 40000 to 1 do\ncp %% i 7 j\ncp + j 1 j\ncp rightIndex v j j 1 1 B" + end);
-  CHECK(chunks.statistics.opcodes.at("device loop").count == 3);
-  Machine machine(withFusion(discreteCpu()));
-  CHECK_THAT(machine.error("cp rand 15 5 1000 0 1 1 1 uniform A\n" + start + "cp rightIndex A i i 1 5 B" + end),
-             ContainsSubstring("test.plan:4: rightIndex: the rows 16:16 are out of range"));
-}
-
 TEST_CASE("a product that fits in no memory is never computed, even with nothing compiled", "[optimiser][.gpu]") {
   Setup setup = gpu();
   setup.options.fusion = Fusion::Background;
@@ -260,13 +124,6 @@ TEST_CASE("generated kernels divide zeros as IEEE arithmetic does", "[optimiser]
   }
 }
 
-TEST_CASE("explain says why a loop stays on the host", "[optimiser]") {
-  CHECK_THAT(optimise("for i from 1 to 3 do\ncp * v 2 v\ncp uak+ v x\ncp print x\nend").explanation,
-             ContainsSubstring("on the host: print on line 9 needs the host"));
-  CHECK_THAT(optimise("cp assignvar 1 x\nfor i from 1 to 3 do\ncp * v 2 v\ncp * x 3 x\nend").explanation,
-             ContainsSubstring("on the host: * on line 9 needs the host"));
-}
-
 TEST_CASE("an error inside a region or a loop names its instruction", "[optimiser]") {
   Machine machine(withFusion(discreteCpu()));
   const std::string start = "cp rand 7 5 1000 0 1 1 1 uniform A\ncp assignvar 1 n\nfor i from 1 to 99 do\ncp abs A A\n";
@@ -275,24 +132,6 @@ TEST_CASE("an error inside a region or a loop names its instruction", "[optimise
   CHECK_THAT(machine.error(start + "cp * n 3 n\nend"), ContainsSubstring("test.plan:5: *: the result for"));
   CHECK(!machine.device.residents().holdsLocks());
 }
-
-void checkCancelling(const Setup& setup) {
-  Machine machine(withFusion(setup));
-  std::thread canceller([&] {
-    // Once the count stands still, the loop is on the device.
-    for (int64_t before = -1; std::exchange(before, machine.control.instructionsDone) != before || before < 2;) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(setup.options.device == DeviceKind::Gpu ? 1500 : 50));
-    }
-    machine.control.cancelled = true;
-  });
-  const std::string error =
-      machine.error("cp rand 7 5 1000 0 1 1 1 uniform A\ncp abs A A\nwhile 1 do\ncp sin A A\ncp abs A A\nend");
-  canceller.join();
-  CHECK_THAT(error, ContainsSubstring("test.plan:3: the run was cancelled"));
-}
-
-TEST_CASE("an endless loop on the device can be cancelled", "[optimiser]") { checkCancelling(discreteCpu()); }
-TEST_CASE("an endless loop on the GPU can be cancelled", "[optimiser][.gpu]") { checkCancelling(gpu()); }
 
 TEST_CASE("a damaged or unwritable kernel cache only misses", "[optimiser]") {
   const ScratchFolder scratch;

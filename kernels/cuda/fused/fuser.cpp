@@ -71,7 +71,7 @@ class CudaFuser final : public fused::Fuser {
 
   std::unique_ptr<fused::DeviceLoop> prepareLoop(const std::vector<fused::LoopItem>& body) override {
     std::unique_ptr<fused::DeviceLoop> loop = makePersistentLoop(workshop_, body);
-    return loop ? std::move(loop) : makeGraphLoop(workshop_.launcher);
+    return loop ? std::move(loop) : makeGraphLoop(workshop_.launcher, body);
   }
 
  private:

@@ -1,3 +1,4 @@
+#include "kernels/cuda/fused/capture_order.h"
 #include "kernels/cuda/fused/workshop.h"
 
 // A loop as a CUDA graph: a WHILE node, with an IF node for each branch, and between them work captured from the
@@ -11,7 +12,7 @@ using Graph = std::unique_ptr<CUgraph_st, Destroyer<cudaGraphDestroy>>;
 
 class GraphLoop final : public fused::DeviceLoop {
  public:
-  explicit GraphLoop(Launcher& launcher) : launcher_(launcher) {}
+  GraphLoop(Launcher& launcher, const std::vector<fused::LoopItem>& body) : launcher_(launcher), order_(body) {}
 
   const char* kind() const override { return "a CUDA graph"; }
   bool usesPreparedKernels() const override { return true; }
@@ -29,12 +30,16 @@ class GraphLoop final : public fused::DeviceLoop {
     DEGREE_CUDA_CHECK(cudaGraphConditionalHandleCreate(&repeat_, graph, 1, cudaGraphCondAssignDefault));
     open_ = {{graph}};
     openConditional(repeat_, cudaGraphCondTypeWhile);
+    order_.rewind();
     beginCapture();
   }
+
+  void beginStep() override { order_.beginItem(launcher_.stream()); }
 
   void beginIf(const double* condition) override {
     cudaGraphConditionalHandle handle = 0;
     DEGREE_CUDA_CHECK(cudaGraphConditionalHandleCreate(&handle, open_.back().graph, 0, 0));
+    beginStep();
     launcher_.launch(builtin(kDecideBranch), 1, 1, 0, handle, condition);
     endCapture();
     openConditional(handle, cudaGraphCondTypeIf);
@@ -45,6 +50,7 @@ class GraphLoop final : public fused::DeviceLoop {
   void endIf() override { closeBody(); }
 
   void endRecording(const double* condition) override {
+    beginStep();
     launcher_.launch(builtin(kDecideRepeat), 1, 1, 0, repeat_, condition, tripsLeft_.as<Index>());
     endCapture();
     launcher_.endCapturing();
@@ -111,6 +117,7 @@ class GraphLoop final : public fused::DeviceLoop {
   void beginCapture() {
     DEGREE_CUDA_CHECK(cudaStreamBeginCapture(launcher_.stream(), cudaStreamCaptureModeRelaxed));
     capturing_ = true;
+    order_.restart();
   }
 
   void endCapture() {
@@ -128,6 +135,7 @@ class GraphLoop final : public fused::DeviceLoop {
   }
 
   Launcher& launcher_;
+  CaptureOrder order_;
   Graph graph_;
   std::unique_ptr<CUgraphExec_st, Destroyer<cudaGraphExecDestroy>> executable_;
   cudaGraphConditionalHandle repeat_ = 0;
@@ -138,6 +146,8 @@ class GraphLoop final : public fused::DeviceLoop {
 
 }  // namespace
 
-std::unique_ptr<fused::DeviceLoop> makeGraphLoop(Launcher& launcher) { return std::make_unique<GraphLoop>(launcher); }
+std::unique_ptr<fused::DeviceLoop> makeGraphLoop(Launcher& launcher, const std::vector<fused::LoopItem>& body) {
+  return std::make_unique<GraphLoop>(launcher, body);
+}
 
 }  // namespace degree::core::cuda

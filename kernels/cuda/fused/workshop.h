@@ -36,7 +36,7 @@ class Workshop {
 void appendWords(std::vector<uint64_t>& words, const fused::Kernel& kernel, const fused::Bindings& bindings,
                  Index parts, void* partials);
 
-std::unique_ptr<fused::DeviceLoop> makeGraphLoop(Launcher& launcher);
+std::unique_ptr<fused::DeviceLoop> makeGraphLoop(Launcher& launcher, const std::vector<fused::LoopItem>& body);
 /// Null if layOutLoop gives nothing.
 std::unique_ptr<fused::DeviceLoop> makePersistentLoop(Workshop& workshop, const std::vector<fused::LoopItem>& body);
 

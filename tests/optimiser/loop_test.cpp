@@ -1,0 +1,157 @@
+#include <thread>
+
+#include "tests/optimiser/outcome.h"
+#include "tests/optimiser/short_loops.h"
+
+namespace degree::core::testing {
+namespace {
+
+constexpr const char* kBranchingLoop = R"(cp assignvar 0 trips
+  cp assignvar 1.0 x
+  while
+    cp < trips 40 more
+    cp > x 1e-300 large
+    cp && more large __pred
+  do
+    cp mmchain X v y g XtXvy
+    cp -* v 1e-4 g v
+    cp uasqk+ g x
+    cp > x 1000 far
+    if far then
+      cp * v 0.99 v
+    end
+    cp + trips 1 trips
+  end
+  cp + x trips x)";
+
+void checkLoopStaysOnDevice(const Setup& setup, const std::string& loop, const std::string& kind) {
+  const Outcome outcome = optimise(loop, setup);
+  CHECK_THAT(outcome.explanation, ContainsSubstring("on the device, as " + kind));
+  CHECK(outcome.statistics.total.waits < 10);
+}
+
+TEST_CASE("a loop with a branch runs without the host", "[optimiser]") {
+  checkLoopStaysOnDevice(discreteCpu(), kBranchingLoop, "a recorded");
+}
+
+TEST_CASE("a GPU runs a small loop as one kernel", "[optimiser][.gpu]") {
+  checkLoopStaysOnDevice(gpu(), kBranchingLoop, "one persistent kernel");
+}
+
+TEST_CASE("a loop's one kernel is right however its blocks share the work", "[optimiser][.gpu]") {
+  for (const ShortLoop& loop : shortLoops()) {
+    INFO(loop.name);
+    for (const Precision precision : {Precision::Double, Precision::Single})
+      CHECK_THAT(checkShortLoop(loop, gpu(precision)), ContainsSubstring("one persistent kernel"));
+  }
+}
+
+TEST_CASE("a GPU runs a loop with library calls as a graph", "[optimiser][graph][.gpu]") {
+  std::string wide = kBranchingLoop;
+  wide.insert(wide.find("cp + trips"), "cp ba+* Q Q R\ncp tanh R Q\ncp uamean Q q\ncp + x q x\n");
+  checkLoopStaysOnDevice(gpu(), "cp rand 100 100 1000 -0.1 0.1 1 7 uniform Q\n" + wide, "a CUDA graph");
+}
+
+TEST_CASE("a graph takes batches, updates a wide matrix in place, and runs steps side by side",
+          "[optimiser][graph][.gpu]") {
+  const Outcome outcome = optimise(R"(cp rand 5000 90 1000 -1 1 1 7 uniform D
+    cp rand 90 70 1000 -1 1 1 8 uniform Q
+    cp rand 1 70 1000 -1 1 1 9 uniform b
+    cp assignvar 0.0 total
+    for i from 1 to 40 do
+      cp uak+ Q q
+      cp * i 100 last
+      cp - last 99 first
+      cp rightIndex D first last 1 90 B
+      cp ba+* B Q H
+      cp + H b H
+      cp tanh H H
+      cp uack+ H c
+      cp -* b 0.01 c b
+      cp + total q total
+      cp ba+* B H G 1 true false
+      cp -* Q 0.01 G Q
+    end
+    cp uasqk+ Q x
+    cp + x total x)",
+                                   gpu());
+  CHECK_THAT(outcome.explanation,
+             ContainsSubstring("on the device, as a CUDA graph") && ContainsSubstring("one update by the library"));
+  CHECK(outcome.statistics.opcodes.at("device loop").count == 1);
+}
+
+void checkInnerLoops(const Setup& setup) {
+  // The inner loop makes no trip at first, and then ends by its count or by its sum.
+  const Outcome outcome = optimise(R"(cp assignvar 0.0 x
+    for outer from 0 to 29 do
+      cp assignvar 0 trips
+      cp cpvar v u
+      cp uasqk+ u s
+      while
+        cp < trips outer more
+        cp > s 0.05 large
+        cp && more large __pred
+      do
+        cp mmchain X u g XtXv
+        cp -* u 1e-4 g u
+        cp uasqk+ u s
+        cp + trips 1 trips
+      end
+      cp + x s x
+      cp + x trips x
+    end)",
+                                   setup);
+  CHECK(outcome.statistics.opcodes.at("device loop").count == 30);
+  CHECK(outcome.statistics.total.waits < 10);
+}
+
+TEST_CASE("the host does not wait for an inner loop that must end soon", "[optimiser]") {
+  checkInnerLoops(discreteCpu());
+}
+TEST_CASE("the host does not wait for such a loop on the GPU", "[optimiser][.gpu]") { checkInnerLoops(gpu()); }
+
+TEST_CASE("slices and integers leave the device on the trip where it could not follow", "[optimiser]") {
+  const std::string start = "cp assignvar 0.0 x\nfor i from 1 to 20 do\n";
+  const std::string end = "\ncp uak+ B s\ncp + x s x\nend";
+  CHECK_THAT(optimise(start + "cp rightIndex X 1 i 1 2 B" + end).explanation,
+             ContainsSubstring("on the host: a slice changes its size"));
+  CHECK_THAT(optimise(start + "cp uarimax W m\ncp uamax m j\ncp rightIndex X j j 1 2 B" + end).explanation,
+             ContainsSubstring("on the host: the bounds on line 10 are not known beforehand to fit"));
+  // From the 12th trip on, a double loses the last digit.
+  const Outcome large = optimise(start + "cp %/% i 12 k\ncp * k 9007199254740993 k\ncp %% k 2 k\ncp * v k B" + end);
+  CHECK(large.statistics.opcodes.at("device loop").count == 1);
+  const Outcome chunks = optimise(
+      "cp assignvar 0.0 x\nfor i from 40000 to 1 do\ncp %% i 7 j\ncp + j 1 j\ncp rightIndex v j j 1 1 B" + end);
+  CHECK(chunks.statistics.opcodes.at("device loop").count == 3);
+  Machine machine(withFusion(discreteCpu()));
+  CHECK_THAT(machine.error("cp rand 15 5 1000 0 1 1 1 uniform A\n" + start + "cp rightIndex A i i 1 5 B" + end),
+             ContainsSubstring("test.plan:4: rightIndex: the rows 16:16 are out of range"));
+}
+
+TEST_CASE("explain says why a loop stays on the host", "[optimiser]") {
+  CHECK_THAT(optimise("for i from 1 to 3 do\ncp * v 2 v\ncp uak+ v x\ncp print x\nend").explanation,
+             ContainsSubstring("on the host: print on line 9 needs the host"));
+  CHECK_THAT(optimise("cp assignvar 1 x\nfor i from 1 to 3 do\ncp * v 2 v\ncp * x 3 x\nend").explanation,
+             ContainsSubstring("on the host: * on line 9 needs the host"));
+}
+
+void checkCancelling(const Setup& setup) {
+  Machine machine(withFusion(setup));
+  std::thread canceller([&] {
+    // Once the count stands still, the loop is on the device.
+    for (int64_t before = -1; std::exchange(before, machine.control.instructionsDone) != before || before < 2;) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(setup.options.device == DeviceKind::Gpu ? 1500 : 50));
+    }
+    machine.control.cancelled = true;
+  });
+  const std::string error =
+      machine.error("cp rand 7 5 1000 0 1 1 1 uniform A\ncp abs A A\nwhile 1 do\ncp sin A A\ncp abs A A\nend");
+  canceller.join();
+  CHECK_THAT(error, ContainsSubstring("test.plan:3: the run was cancelled"));
+}
+
+TEST_CASE("an endless loop on the device can be cancelled", "[optimiser]") { checkCancelling(discreteCpu()); }
+TEST_CASE("an endless loop on the GPU can be cancelled", "[optimiser][.gpu]") { checkCancelling(gpu()); }
+
+}  // namespace
+}  // namespace degree::core::testing
