@@ -10,6 +10,7 @@ namespace {
 
 using fused::Kind;
 using fused::Node;
+using Copy = LoopLayout::Copy;
 using Is = fused::LoopItem::Is;
 using Sharing = LoopLayout::Sharing;
 using Step = LoopLayout::Step;
@@ -61,7 +62,7 @@ bool copySmallValues(LoopLayout& layout, const Target& target) {
     if (!node.stored) return;
     if (step.sharing != Sharing::Repeated && !(step.sharing == Sharing::Bands && node.isSink())) {
       common.insert(value);
-    } else if (layout.wholeCopies.try_emplace(value, &node, word, 0, layout.sharedCells).second) {
+    } else if (layout.wholeCopies.try_emplace(value, Copy{&node, word, 0, layout.sharedCells}).second) {
       layout.sharedCells += doublesFor(node.cells(), target);
     }
   });
@@ -80,7 +81,7 @@ void copyUnchangedRows(LoopLayout& layout, const Target& target) {
     const Index height = ceilDiv(ceilDiv(node.rows, layout.blocks), 8) * 8;
     const Index end = layout.sharedCells + doublesFor(height * node.cols, target);
     if (fits(end, target) &&
-        layout.bandCopies.try_emplace(value, &node, word, step.word + kRowsWord, layout.sharedCells).second)
+        layout.bandCopies.try_emplace(value, Copy{&node, word, step.word + kRowsWord, layout.sharedCells}).second)
       layout.sharedCells = end;
   });
 }
