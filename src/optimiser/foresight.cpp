@@ -12,7 +12,8 @@ namespace {
 bool deviceAgrees(const Node& node, const std::array<Value, 3>& in, const Value& result) {
   if (node.form == Form::HostScalar || node.type != ScalarType::Integer) return true;
   const double onDevice = applyCellOp(node.cell, toDouble(in[0]), isUnset(in[1]) ? 0 : toDouble(in[1]), 0.0);
-  return std::abs(onDevice) <= 0x1p50 && std::bit_cast<uint64_t>(onDevice) == std::bit_cast<uint64_t>(toDouble(result));
+  return std::abs(onDevice) <= kLargestDeviceInteger &&
+         std::bit_cast<uint64_t>(onDevice) == std::bit_cast<uint64_t>(toDouble(result));
 }
 
 }  // namespace
@@ -52,7 +53,8 @@ std::optional<Window> Foresight::windowOf(const Slice& slice) const {
   std::array<Index, 4> bounds{};
   for (size_t k = 0; k < bounds.size(); ++k) {
     const Value& bound = values_[slice.bounds[k].node];
-    if (!known_ || isUnset(bound) || scalarType(bound) == ScalarType::String || !(std::abs(toDouble(bound)) <= 0x1p50))
+    if (!known_ || isUnset(bound) || scalarType(bound) == ScalarType::String ||
+        !(std::abs(toDouble(bound)) <= kLargestDeviceInteger))
       return {};
     bounds[k] = toInteger(bound);
   }

@@ -13,6 +13,9 @@ namespace degree::core::optimiser {
 
 using fused::Ref;
 
+/// A device keeps integers in doubles. Up to this size they stay exact while a loop counts on.
+constexpr double kLargestDeviceInteger = 0x1p50;
+
 /// Thrown when a region or a loop cannot be optimised for the values at hand. Its instructions then run one by one,
 /// and report whatever is wrong with them.
 struct Refusal {

@@ -206,7 +206,7 @@ LoopVariant* LoopRunner::variantFor(const LoopOutline& loop, ExecutionContext& e
       if (!loop.changes(slot)) continue;
       // Only the host can hold a larger count exactly.
       if (signature.type == ScalarType::Integer && pendingScalar(value) == nullptr &&
-          std::abs(toDouble(value)) > 0x1p50)
+          std::abs(toDouble(value)) > kLargestDeviceInteger)
         return nullptr;
       signature.isView = false;
       if (signature.isScalar()) signature.form = Form::DeviceScalar;

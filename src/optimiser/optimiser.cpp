@@ -125,7 +125,8 @@ LoopRunner& LoopScope::offer() {
 bool LoopScope::offerWhile(const Value& goesOn) { return offer().finishWhile(*outline_, ec_, trips_ - 1, goesOn); }
 
 int64_t LoopScope::offerFor(int64_t next, int64_t end, int64_t step) {
-  if (std::max({std::abs(double(next)), std::abs(double(end)), std::abs(double(step))}) > 0x1p50) return 0;
+  if (std::max({std::abs(double(next)), std::abs(double(end)), std::abs(double(step))}) > kLargestDeviceInteger)
+    return 0;
   const int64_t left = (end - next) / step + 1;
   if (left <= kLongLoop && !ec_.device().fusesEagerly()) return 0;
   const int64_t done = offer().continueFor(*outline_, ec_, trips_ - 1, next, step, left);
