@@ -80,6 +80,16 @@ void checkCases(const Setup& setup, const std::vector<std::string>& names, doubl
   }
 }
 
+/// Each case is a section, so that several processes can share a slow suite with `-c`.
+void forEachCase(const std::vector<std::string>& suites, void (*check)(const std::string& name)) {
+  for (const std::string& suite : suites) {
+    for (const fs::path& folder : std::set<fs::path>(fs::directory_iterator(conformanceRoot() / suite), {})) {
+      const std::string name = folder.lexically_relative(conformanceRoot());
+      DYNAMIC_SECTION(name) { check(name); }
+    }
+  }
+}
+
 Setup countingTransfers(Setup setup) {
   setup.options.statistics = true;
   return setup;
@@ -127,8 +137,10 @@ TEST_CASE("frames, transforms and eval give SystemDS's answers on the GPU", "[.g
 }
 
 TEST_CASE("SystemDS's library runs on the GPU with no matrix going to the host", "[.gpu-library]") {
-  checkCases(countingTransfers(gpu()), {"builtins", "library"});
-  checkCases(withFusion(countingTransfers(gpu())), {"builtins", "library"});
+  forEachCase({"builtins", "library"}, [](const std::string& name) {
+    checkCases(countingTransfers(gpu()), {name});
+    checkCases(withFusion(countingTransfers(gpu())), {name});
+  });
 }
 
 TEST_CASE("conformance cases pass fused on the CPU", "[conformance]") {
@@ -171,7 +183,7 @@ TEST_CASE("conformance cases pass with their matrices split over GPUs", "[.gpu-r
 }
 
 TEST_CASE("SystemDS's algorithms run with their matrices split over GPUs", "[.gpu-ranks-library]") {
-  checkCases(withRanks(gpu(), 300), {"builtins"});
+  forEachCase({"builtins"}, [](const std::string& name) { checkCases(withRanks(gpu(), 300), {name}); });
 }
 
 TEST_CASE("conformance cases pass on the GPU", "[conformance][.gpu]") { checkCases(gpu(), compiledSuites()); }
