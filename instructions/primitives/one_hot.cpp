@@ -70,7 +70,8 @@ Term Composer::lookUpRows(Term labels, Term matrix) {
              return Types{Type::dense({in[0].rows, in[1].cols})};
            },
        .evaluate = [](Device& where, Values& in) { return Values{lookUp(where, matrixAt(in, 0), matrixAt(in, 1))}; },
-       .rowRule = [](const Values& in) { return passOverLabels(in, matrixAt(in, 1)->cols()); }},
+       .rowRule = [](const Values& in) { return passOverLabels(in, matrixAt(in, 1)->cols()); },
+       .fusion = {FusionClass::Is::LookUp}},
       std::move(labels), std::move(matrix));
 }
 

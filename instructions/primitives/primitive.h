@@ -66,6 +66,10 @@ struct FusionClass {
     Update,
     /// Each row has a 1 in the column that its cell of the operand names, unless that is Infinity.
     OneHot,
+    /// The row of the second operand that each cell of the first names, as for OneHot.
+    LookUp,
+    /// The running `reduction` down each column.
+    Scan,
     /// A column's cells in ascending order. Like Opaque, but it cannot fail.
     Ascending,
     /// Like Opaque. It takes quantiles of its sorted first operand.

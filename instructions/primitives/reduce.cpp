@@ -15,6 +15,8 @@ using Lines = std::optional<Along>;
 
 Along other(Along along) { return along == Along::Row ? Along::Column : Along::Row; }
 
+bool locates(Aggregate aggregate) { return aggregate == Aggregate::IndexOfMin || aggregate == Aggregate::IndexOfMax; }
+
 Index lineCount(const Matrix& matrix, Lines lines) {
   return !lines ? 1 : (lines == Along::Row ? matrix->rows() : matrix->cols());
 }
@@ -108,8 +110,7 @@ Matrix aggregateLinesWhole(Aggregate aggregate, Along along, const Matrix& matri
   }
   Matrix result = GPUObject::allocateDense(device, byRow ? matrix->rows() : 1, byRow ? 1 : matrix->cols());
   aggregateInto(aggregate, along, matrix, result->acquireDenseWrite().data);
-  const bool locates = aggregate == Aggregate::IndexOfMin || aggregate == Aggregate::IndexOfMax;
-  return locates ? requireExact(result, lineCount(matrix, other(along))) : result;
+  return locates(aggregate) ? requireExact(result, lineCount(matrix, other(along))) : result;
 }
 
 Value aggregateWhole(Aggregate aggregate, Lines lines, const Matrix& matrix) {
@@ -192,6 +193,19 @@ std::optional<Term> fromSums(Composer& c, Aggregate aggregate, Lines lines, cons
   return c.map(CellOp::Divide, c.reduce(Aggregate::SumOfSquares, lines, deviations), std::max(double(length) - 1, 1.0));
 }
 
+/// The position of each row's extreme, in steps that a GPU does in one pass. They would cost the CPU more than they
+/// save.
+std::optional<Term> locateInSteps(Composer& c, Aggregate aggregate, Lines lines, const Term& matrix) {
+  const Type type = c.typeOf(matrix);
+  if (!c.device.isDiscrete() || lines != Along::Row || type.form != Form::Dense || c.isStoredTransposed(matrix) ||
+      type.rows < 1024 || type.cols < 2 || type.cols > 2048)
+    return std::nullopt;
+  const bool least = aggregate == Aggregate::IndexOfMin;
+  const Term numbers = c.map(CellOp::IfElse, c.map(CellOp::IsNaN, matrix), least ? HUGE_VAL : -HUGE_VAL, matrix);
+  const Term matches = c.map(CellOp::Equal, matrix, c.reduce(least ? Aggregate::Min : Aggregate::Max, lines, numbers));
+  return c.reduce(Aggregate::Max, lines, c.map(CellOp::IfElse, matches, c.transpose(c.sequence(1, 1, type.cols)), 1.0));
+}
+
 Primitive reducing(Aggregate aggregate, Lines lines) {
   constexpr std::array kNames = {"Sum",      "SumOfSquares", "NonZeros", "ProductOfCells", "Least",
                                  "Greatest", "Mean",         "Variance", "IndexOfMin",     "IndexOfMax"};
@@ -205,7 +219,10 @@ Primitive reducing(Aggregate aggregate, Lines lines) {
             return aggregateInBlocks(aggregate, lines, matrixAt(in, 0));
           },
           .fusion = {.is = FusionClass::Is::Reduce, .reduction = onePassFor(aggregate), .along = lines},
-          .decompose = [=](Composer& c, const Terms& in) { return fromSums(c, aggregate, lines, in[0]); },
+          .decompose =
+              [=](Composer& c, const Terms& in) {
+                return (locates(aggregate) ? locateInSteps : fromSums)(c, aggregate, lines, in[0]);
+              },
           .transposed = [=] { return reducing(aggregate, lines ? other(*lines) : lines); }};
 }
 

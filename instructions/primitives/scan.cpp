@@ -10,7 +10,10 @@ namespace {
 /// Scans each run from the scanned totals of the runs before it. A run has `width` results in a row.
 template <class MakeKernel>
 void scanInRuns(Device& device, ScanRuns runs, Index width, MakeKernel makeKernel) {
-  const Index count = ceilDiv(runs.rows, ScanRuns::kLength);
+  // So many columns fill a GPU by themselves, and one run spares it a pass.
+  constexpr Index kManyColumns = Index{1} << 17;
+  if (device.isDiscrete() && width >= kManyColumns) runs.length = std::max<Index>(runs.rows, 1);
+  const Index count = ceilDiv(runs.rows, runs.length);
   Buffer carried;
   if (count > 1) {
     const Buffer totals = device.allocate(count * runs.cols, NumberType::Float64);
@@ -21,7 +24,7 @@ void scanInRuns(Device& device, ScanRuns runs, Index width, MakeKernel makeKerne
                makeKernel);
     runs.carried = carried.as<double>();
   }
-  device.forEach(makeKernel(runs), count * width, ScanRuns::kLength);
+  device.forEach(makeKernel(runs), count * width, runs.length);
 }
 
 template <class MakeKernel>
@@ -88,6 +91,7 @@ std::optional<Value> recurrenceOverRanks(Device& device, const Matrix& pairs) {
 }  // namespace
 
 Term Composer::scan(ScanOp op, Term matrix) {
+  constexpr std::array kFolds = {Reduction::Sum, Reduction::Product, Reduction::Min, Reduction::Max};
   this->matrix(matrix);
   return applyForOne({.name = "Scan",
                       .attributes = {double(op)},
@@ -98,7 +102,8 @@ Term Composer::scan(ScanOp op, Term matrix) {
                             return Values{scanWhole(matrixAt(in, 0), matrixAt(in, 0)->cols(), makeKernel)};
                           },
                       .evaluateOverRanks =
-                          [op](Device& where, Values& in) { return scanColumnsOverRanks(where, op, matrixAt(in, 0)); }},
+                          [op](Device& where, Values& in) { return scanColumnsOverRanks(where, op, matrixAt(in, 0)); },
+                      .fusion = {.is = FusionClass::Is::Scan, .reduction = kFolds[size_t(op)]}},
                      std::move(matrix));
 }
 

@@ -3,6 +3,7 @@
 #include "kernels/cpu/kernels.h"
 #include "kernels/cpu/parallel.h"
 #include "kernels/cpu/vectors.h"
+#include "kernels/portable/tables.h"
 #include "kernels/precision.h"
 
 // Runs a kernel over rows in blocks that stay in the second-level cache, each node by the plain kernels.
@@ -47,6 +48,9 @@ class RowWorker {
       switch (kernel_.nodes[id].kind) {
         case Kind::Cell: computeCells(id); break;
         case Kind::Window: readWindow(id); break;
+        case Kind::LookUp: lookUp(id); break;
+        case Kind::Update: update(id); break;
+        case Kind::Excerpt: keepExcerpt(id); break;
         case Kind::RowReduce:
         case Kind::ColumnReduce:
         case Kind::FullReduce: computeReduction(id); break;
@@ -82,20 +86,49 @@ class RowWorker {
     cellwise(node.op, args, kType);
   }
 
+  Index startOf(const Node& node) const {
+    const fused::Binding& start = bindings_[node.args.back().node];
+    return Index(start.data != nullptr ? *static_cast<const double*>(start.data) : start.value);
+  }
+
+  static void copyRows(Index rows, Index cols, const T* from, Index fromPitch, T* to, Index toPitch) {
+    if (cols == 1) {
+      // Without a call for each cell, many of its misses of the cache overlap.
+      for (Index row = 0; row < rows; ++row) to[row * toPitch] = from[row * fromPitch];
+    } else {
+      for (Index row = 0; row < rows; ++row) std::copy_n(from + row * fromPitch, cols, to + row * toPitch);
+    }
+  }
+
   void readWindow(int id) {
     const Node& node = kernel_.nodes[id];
-    const fused::Binding& start = bindings_[node.args[1].node];
-    const T* first = static_cast<const T*>(bindings_[node.args[0].node].data) +
-                     Index(start.data != nullptr ? *static_cast<const double*>(start.data) : start.value);
     const Index pitch = kernel_[node.args[0]].rowLength;
-    const T* from = first + top_ * pitch;
-    T* to = block(id);
-    if (node.cols == 1) {
-      // Without a call for each cell, many of its misses of the cache overlap.
-      for (Index row = 0; row < rows_; ++row) to[row] = from[row * pitch];
-    } else {
-      for (Index row = 0; row < rows_; ++row) std::copy_n(from + row * pitch, node.cols, to + row * node.cols);
-    }
+    const T* first = static_cast<const T*>(bindings_[node.args[0].node].data) + startOf(node);
+    copyRows(rows_, node.cols, first + top_ * pitch, pitch, block(id), node.cols);
+  }
+
+  void lookUp(int id) {
+    const Node& node = kernel_.nodes[id];
+    const LookUpRows kernel{block(node.args[1].node), {bindings_[node.args[0].node].data, 0, node.cols}, block(id)};
+    for (Index row = 0; row < rows_; ++row) kernel.run<T>(row, HostTeam{});
+  }
+
+  void update(int id) {
+    const Node& node = kernel_.nodes[id];
+    const Index cols = kernel_[node.args[1]].cols;
+    T* first = static_cast<T*>(bindings_[id].data) + startOf(node);
+    copyRows(rows_, cols, block(node.args[1].node), cols, first + top_ * node.cols, node.cols);
+  }
+
+  void keepExcerpt(int id) {
+    const Node& node = kernel_.nodes[id];
+    const Index pitch = kernel_[node.args[0]].cols;
+    const Index above = startOf(node) / pitch;
+    const Index top = std::max(top_, above);
+    const Index rows = std::min(top_ + rows_, above + node.rows) - top;
+    if (rows <= 0) return;
+    copyRows(rows, node.cols, block(node.args[0].node) + (top - top_) * pitch + startOf(node) % pitch, pitch,
+             static_cast<T*>(bindings_[id].data) + (top - above) * node.cols, node.cols);
   }
 
   void computeReduction(int id) {

@@ -20,9 +20,12 @@ class CpuFuser final : public fused::Fuser {
       const bool product = node.kind == Kind::Product || node.kind == Kind::CrossProduct;
       const bool sparse = product && kernel[node.args[0]].kind == Kind::SparseRows;
       if (node.kind != Kind::SparseRows && node.cols > Index{1} << 20) return "a row does not fit in the cache";
+      if (node.kind == Kind::Scan) return "a scan goes through the rows in order";
       if (sparse && node.cols > 1) return "a sparse product fuses only with a vector";
       const Index thinSide = product ? std::min(kernel[node.args[0]].cols, node.cols) : 0;
-      if (thinSide > 32 || (thinSide > 1 && kernel[node.args[0]].cols * node.cols > 16384))
+      // The library halves the work of a matrix times itself.
+      const bool sumsBlocks = node.kind == Kind::CrossProduct && node.args[0] != node.args[1];
+      if ((thinSide > 32 && !sumsBlocks) || (thinSide > 1 && kernel[node.args[0]].cols * node.cols > 16384))
         return "the library multiplies wide matrices faster";
     }
     return nullptr;

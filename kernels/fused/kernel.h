@@ -28,16 +28,24 @@ enum class Kind {
   Rows,        ///< A dense row value.
   SparseRows,  ///< In Space::Entries it also stands for the stored values.
   Entries,     ///< A value for each stored cell.
-  Source,      ///< A dense matrix of any size, for one Window. It counts as 1x1.
+  Source,      ///< A dense matrix of any size, for one Window, LookUp or Update. It counts as 1x1.
 
   Cell,
   /// Part of a Source, from the cell whose position is the second operand, a scalar.
   Window,
+  /// The row of a Source that the second operand, a column, names from 1; zeros for Infinity.
+  LookUp,
+  /// The running `reduction` down each column.
+  Scan,
   RowReduce,
   /// A row value or SparseRows times a Side; in Space::Entries, the matrix of an entry value times the Side.
   Product,
   /// Rows · t(Side), at the stored cells.
   SampledProduct,
+
+  // Placements of a row value, the last operand but one. The last is the position of a block's first cell.
+  Update,   ///< Writes it as that block of its own memory, which holds the rest of the Source already.
+  Excerpt,  ///< Keeps only that block of it.
 
   // Sinks, whose results are complete only when the kernel ends.
   ColumnReduce,  ///< A column, with a cell for each of its operand's columns.
@@ -70,7 +78,10 @@ struct Node {
 
   bool isInput() const { return kind < Kind::Cell; }
   bool isSink() const { return kind >= Kind::ColumnReduce; }
-  bool isRowValue() const { return kind == Kind::Rows || (!isInput() && !isSink()); }
+  bool isPlacement() const { return kind == Kind::Update || kind == Kind::Excerpt; }
+  bool isRowValue() const { return kind == Kind::Rows || (!isInput() && kind < Kind::Update); }
+  /// Whether it depends on where a row is, so that its kernel cannot go through in blocks of rows.
+  bool needsAllRows() const { return kind == Kind::Window || kind == Kind::Scan || isPlacement(); }
   Index cells() const { return rows * cols; }
 };
 

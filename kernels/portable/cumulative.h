@@ -29,6 +29,7 @@ struct ScanRuns {
   void* out;
   bool outIsDouble;
   bool totalsOnly;
+  Index length = kLength;
 
   template <class T>
   DEGREE_HD double load(Index at) const {
@@ -51,8 +52,8 @@ struct ScanColumns {
 
   template <class T, class Team>
   DEGREE_HD void run(Index item, Team /*team*/) const {
-    const Index first = item / runs.cols * ScanRuns::kLength;
-    const Index end = lesser(first + ScanRuns::kLength, runs.rows);
+    const Index first = item / runs.cols * runs.length;
+    const Index end = lesser(first + runs.length, runs.rows);
     const Index col = item % runs.cols;
     const bool continues = first > 0 && runs.carried != nullptr;
     double total = continues ? runs.carried[item - runs.cols] : 0;
@@ -72,8 +73,8 @@ struct ScanRecurrence {
 
   template <class T, class Team>
   DEGREE_HD void run(Index item, Team /*team*/) const {
-    const Index first = item * ScanRuns::kLength;
-    const Index end = lesser(first + ScanRuns::kLength, runs.rows);
+    const Index first = item * runs.length;
+    const Index end = lesser(first + runs.length, runs.rows);
     const bool continues = first > 0 && runs.carried != nullptr;
     double z = continues ? runs.carried[item - 1] : 0;
     double weight = 1;

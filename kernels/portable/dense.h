@@ -83,9 +83,10 @@ struct BlockPlace {
   Index rowStride;
   const double* deviceOffset = nullptr;  ///< A further offset that the device computed.
 
+  DEGREE_HD Index start() const { return offset + (deviceOffset != nullptr ? Index(*deviceOffset) : 0); }
   template <class T>
   DEGREE_HD T* row(Index row) const {
-    return static_cast<T*>(data) + offset + (deviceOffset != nullptr ? Index(*deviceOffset) : 0) + row * rowStride;
+    return static_cast<T*>(data) + start() + row * rowStride;
   }
 };
 
@@ -106,6 +107,24 @@ struct CopyBlock {
   }
 };
 DEGREE_PORTABLE_KERNEL(CopyBlock);
+
+/// Item: a cell outside a block. Copies it between two matrices of one shape.
+struct CopyAroundBlock {
+  const void* from;
+  BlockPlace to;
+  Index rows;
+  Index cols;
+
+  template <class T, class Team>
+  DEGREE_HD void run(Index item, Team /*team*/) const {
+    const Index past = item - to.start();
+    const Index gap = to.rowStride - cols;
+    const Index rowsPassed = past < 0 ? 0 : (past < (rows - 1) * gap ? past / gap + 1 : rows);
+    const Index at = item + rowsPassed * cols;
+    static_cast<T*>(to.data)[at] = static_cast<const T*>(from)[at];
+  }
+};
+DEGREE_PORTABLE_KERNEL(CopyAroundBlock);
 
 /// One item. Moves an offset by an index that the device computed, or raises a fault and leaves it.
 struct OffsetOfIndex {

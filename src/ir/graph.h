@@ -128,9 +128,10 @@ struct Node {
   bool isLeaf() const { return op <= Op::Result; }
   bool isLoop() const { return op == Op::While || op == Op::For; }
   bool is(FusionClass::Is kind) const { return op == Op::Primitive && fusion.is == kind; }
-  /// Whether it runs alone, and its results have memory of their own.
+  /// Whether it usually runs alone, and its results have memory of their own.
   bool isRoutine() const {
-    return is(FusionClass::Is::Opaque) || is(FusionClass::Is::Ascending) || is(FusionClass::Is::Quantile);
+    using enum FusionClass::Is;
+    return is(Opaque) || is(LookUp) || is(Scan) || is(Ascending) || is(Quantile);
   }
   bool isStore() const { return op == Op::Copy && buffer >= 0; }
 

@@ -56,6 +56,23 @@ fused::LoopItem itemFor(const Graph& graph, const Step& step, DeviceLoopPlan& pl
   return item;
 }
 
+/// The cells that a pass computes from a matrix, and that a later step copies back into it.
+double cellsCopiedBack(const Graph& graph, const Steps& steps) {
+  double cells = 0;
+  for (const Schedule& piece : steps.pieces) {
+    for (const Step& step : piece.steps) {
+      const Node& node = graph[step.members[0]];
+      if (!node.is(Class::Update) || 2 * graph[node.args[1]].type.cells() < node.type.cells()) continue;
+      const auto readsAndGives = [&](const Step& pass) {
+        return pass.stage && std::ranges::count(pass.members, node.args[1].node) > 0 &&
+               std::ranges::count(pass.stage->values, node.args[0]) > 0;
+      };
+      if (std::ranges::any_of(piece.steps, readsAndGives)) cells += double(graph[node.args[1]].type.cells());
+    }
+  }
+  return cells;
+}
+
 }  // namespace
 
 DeviceLoopPlan planDeviceLoop(Loop& code, Device& device) {
@@ -81,6 +98,9 @@ DeviceLoopPlan planDeviceLoop(Loop& code, Device& device) {
   plan.tripSeconds = fusedSeconds(code.graph, plan.steps, device);
   if (plan.tripSeconds > device.backend().speeds().launchSeconds * std::max(50.0, 5 * double(items.size())))
     throw Refusal{"a trip is long, so the host is no burden"};
+  if (stepSeconds(device, 2 * cellsCopiedBack(code.graph, plan.steps), 0) >
+      device.backend().speeds().launchSeconds * (2 + double(items.size())))
+    throw Refusal{"the host can swap two matrices where the device would copy one"};
   plan.loop = device.fuser().prepareLoop(items);
   if (!plan.loop) throw Refusal{"the device cannot repeat all of its steps"};
   return plan;

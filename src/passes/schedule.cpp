@@ -44,8 +44,8 @@ class Scheduler {
 
   Schedule run() {
     while (!pending_.empty()) {
-      if (addHostNode(false) || addSmallStage(false) || addUnfusable() || addRowsStage() || addSmallStage(true) ||
-          addHostNode(true))
+      if (addHostNode(false) || addSmallStage(false) || addUnfusable() || addStageBeforePairs() || addRowsStage() ||
+          addSmallStage(true) || addHostNode(true))
         continue;
       throw Refusal{"its steps cannot be ordered"};
     }
@@ -64,6 +64,15 @@ class Scheduler {
   bool overwritesTooSoon(int id) const {
     const Node& node = graph_[id];
     return node.is(Class::Update) && usersOf(node.args[0].node)[0] != id;
+  }
+
+  /// A loop on the device records a pass as one kernel, which leaves no place for copying the rest of the matrix.
+  bool mayJoin(int id, const StageBuilder& rows) const {
+    const Node& node = graph_[id];
+    if (!node.is(Class::Update)) return true;
+    const std::vector<int> users = usersOf(node.args[0].node);
+    return (node.buffer >= 0 || !request_.isInDeviceLoop) &&
+           std::all_of(users.begin(), std::ranges::find(users, id), [&](int user) { return rows.contains(user); });
   }
 
   void setAvailable(int id, bool isAvailable) {
@@ -153,7 +162,7 @@ class Scheduler {
   void addStage(Stage stage, std::string remark) {
     for (size_t at = 0; at < stage.values.size() && stage.kernel.space != Space::Entries; ++at) {
       fused::Node& node = stage.kernel.nodes[at];
-      node.stored = !node.isInput() && isNeededOutside(stage.values[at].node, stage.members);
+      node.stored = node.isPlacement() || (!node.isInput() && isNeededOutside(stage.values[at].node, stage.members));
     }
     std::unique_ptr<fused::PreparedKernel> prepared = device_.fuser().prepare(stage.kernel);
     std::vector<int> members = stage.members;
@@ -238,7 +247,7 @@ class Scheduler {
       remark.clear();
       for (const int id : pending_) {
         const bool related = stores ? graph_[id].isStore() : !graph_[id].isStore() && rows.sharesRowsWith(id);
-        if (rows.contains(id) || !related) continue;
+        if (rows.contains(id) || !related || cellsTouched(id) > mostCells_ || !mayJoin(id, rows)) continue;
         const char* objection = rows.add(id);
         if (objection == nullptr || !remark.empty() || !isLarge(id)) continue;
         remark = fmt::format("{} stays out: {}", graph_[id].origin.describe(), objection);
@@ -247,23 +256,52 @@ class Scheduler {
     return remark;
   }
 
-  /// Adds a slice or a cell-wise step over other rows, if cell-wise steps join its result with the pass's rows.
+  /// Adds a slice, a look-up or a cell-wise step over other rows, if cell-wise steps or a transposed product join its
+  /// result with the pass's rows.
   bool addFeeder(StageBuilder& rows) const {
     std::vector<bool> feeds(graph_.size());
     for (auto id = pending_.rbegin(); id != pending_.rend(); ++id) {
       const Node& node = graph_[*id];
-      if (rows.contains(*id) || !node.is(Class::Map) || !(feeds[*id] || rows.sharesRowsWith(*id))) continue;
-      for (const Ref arg : node.args) feeds[arg.node] = feeds[arg.node] || !arg.transposed;
+      const bool crosses = node.is(Class::Product) && node.args[0].transposed && rows.sharesRowsWith(*id);
+      if (rows.contains(*id) || !(crosses || (node.is(Class::Map) && (feeds[*id] || rows.sharesRowsWith(*id)))))
+        continue;
+      for (const Ref arg : node.args) feeds[arg.node] = feeds[arg.node] || crosses || !arg.transposed;
     }
     return std::any_of(pending_.begin(), pending_.end(), [&](int id) {
       const Node& node = graph_[id];
-      return feeds[id] && (node.is(Class::Slice) || node.is(Class::Map)) && node.type.cells() > fused::kSmallCells &&
-             !rows.contains(id) && rows.add(id) == nullptr;
+      return feeds[id] && (node.is(Class::Slice) || node.is(Class::LookUp) || node.is(Class::Map)) &&
+             node.type.cells() > fused::kSmallCells && cellsTouched(id) <= mostCells_ && !rows.contains(id) &&
+             rows.add(id) == nullptr;
     });
   }
 
-  bool addRowsStage() {
-    const auto first = std::find_if(pending_.begin(), pending_.end(), [&](int id) { return canStart(id); });
+  Index largestOperand(int id) const {
+    Index cells = 0;
+    for (const Ref arg : graph_[id].args) cells = std::max(cells, graph_[arg].type.cells());
+    return cells;
+  }
+
+  Index cellsTouched(int id) const {
+    return std::max(graph_[id].type.cells(), graph_[id].is(Class::Slice) ? 0 : largestOperand(id));
+  }
+
+  /// A pass over all pairs of two vectors waits for far cheaper steps, which may make more such vectors. If it began
+  /// without those, it would have to store its pairs for a second pass.
+  bool addStageBeforePairs() {
+    constexpr Index kFarCheaper = 64;
+    constexpr Index kManyPairs = Index{1} << 22;
+    Index pairs = 0;
+    for (const int id : pending_) {
+      const Index cells = graph_[id].type.cells();
+      if (graph_[id].is(Class::Map) && cells > kFarCheaper * largestOperand(id)) pairs = std::max(pairs, cells);
+    }
+    return pairs >= kManyPairs && addRowsStage(pairs / kFarCheaper);
+  }
+
+  bool addRowsStage(Index mostCells = INT64_MAX) {
+    mostCells_ = mostCells;
+    const auto first =
+        std::ranges::find_if(pending_, [&](int id) { return cellsTouched(id) <= mostCells && canStart(id); });
     if (first == pending_.end()) return false;
     StageBuilder rows = builder(Space::Rows);
     rows.add(*first);
@@ -316,6 +354,8 @@ class Scheduler {
   std::vector<bool> feedsLarge_;
   std::vector<int> smallAndReady_;
   std::vector<int> pending_;
+  /// What a member of the growing pass may touch.
+  Index mostCells_ = INT64_MAX;
   Schedule schedule_;
 };
 

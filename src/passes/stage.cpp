@@ -9,6 +9,7 @@ using Class = FusionClass::Is;
 using fused::Kind;
 
 constexpr const char* kNotYet = "it needs a result that is complete only after the pass";
+constexpr const char* kHasRoutine = "it has a routine of its own";
 constexpr const char* kWorksOnSparse = "it works on a sparse matrix";
 
 }  // namespace
@@ -21,6 +22,8 @@ int StageBuilder::find(int id) const {
 }
 
 bool StageBuilder::contains(int id) const { return find(id) >= 0; }
+
+bool StageBuilder::reads(int id) const { return std::ranges::count(stage_.values, id, &Ref::node) > 0; }
 
 bool StageBuilder::sharesRowsWith(int id) const {
   for (size_t at = 0; at < stage_.values.size(); ++at) {
@@ -74,7 +77,7 @@ const char* StageBuilder::addRowValue(Ref value, fused::Node& user) {
   if (sparse && !multiplies) return kWorksOnSparse;
   if (sparse && type.rowLength == 0) return "the sparse matrix is small, new, or has uneven rows";
   const int computed = find(value.node);
-  if (computed >= 0 ? stage_.kernel.nodes[computed].isSink() : !available_[value.node]) return kNotYet;
+  if (computed >= 0 ? !stage_.kernel.nodes[computed].isRowValue() : !available_[value.node]) return kNotYet;
   user.args.push_back({computed >= 0 ? computed : inputFor(value.node, sparse ? Kind::SparseRows : Kind::Rows)});
   return nullptr;
 }
@@ -111,33 +114,90 @@ const char* StageBuilder::addSmall(const Node& node, fused::Node& added) {
   return nullptr;
 }
 
+const char* StageBuilder::addSource(Ref value, Index rowLength, fused::Node& user) {
+  if (!available_[value.node]) return kNotYet;
+  if (value.transposed) return "its matrix is transposed";
+  user.args.push_back({int(stage_.values.size())});
+  stage_.kernel.nodes.push_back({.kind = Kind::Source, .rowLength = rowLength});
+  stage_.values.push_back(value);
+  return nullptr;
+}
+
 const char* StageBuilder::addWindow(const Node& node, fused::Node& added) {
   const bool small = stage_.kernel.space == fused::Space::Small;
-  const Type& source = graph_[node.args[0]].type;
-  // A pass with a window cannot go through in blocks of rows.
-  if (double(source.cells() * device_.cellBytes()) > double(device_.memory().limit()) / 4)
-    return "its matrix may not stay on the device";
+  if (!small && contains(node.args[0].node)) return addExcerpt(node, added);
   if (small ? node.type.cells() > fused::kSmallCells
             : node.type.rows == 1 || (stage_.kernel.rows != 0 && stage_.kernel.rows != node.type.rows))
     return "it has another size";
-  if (!available_[node.args[0].node]) return kNotYet;
-  if (node.args[0].transposed) return "its matrix is transposed";
-  if (!small) stage_.kernel.rows = node.type.rows;
   added.kind = Kind::Window;
-  added.args = {{int(stage_.values.size())}};
-  stage_.kernel.nodes.push_back({.kind = Kind::Source, .rowLength = node.isFlipped ? 1 : source.cols});
-  stage_.values.push_back(node.args[0]);
+  if (const char* objection = addSource(node.args[0], node.isFlipped ? 1 : graph_[node.args[0]].type.cols, added))
+    return objection;
+  if (!small) stage_.kernel.rows = node.type.rows;
   if (!contains(node.args[1].node)) return addWhole(node.args[1], added);
   added.args.push_back({find(node.args[1].node)});
   return small ? nullptr : kNotYet;
+}
+
+const char* StageBuilder::addExcerpt(const Node& node, fused::Node& added) {
+  // It pays by sparing the store of a far larger matrix. Otherwise a later pass reads the slice where it lies.
+  const Index whole = graph_[node.args[0]].type.cells();
+  if (whole < std::max<Index>(8 * node.type.cells(), device_.fusesEagerly() ? 0 : Index{1} << 20)) return kNotYet;
+  added.kind = Kind::Excerpt;
+  if (node.isFlipped) std::swap(added.rows, added.cols);
+  const char* objection = addRowValue(node.args[0], added);
+  return objection != nullptr ? objection : addWhole(node.args[1], added);
+}
+
+const char* StageBuilder::addUpdate(const Node& node, fused::Node& added) {
+  const Ref block = node.args[1];
+  if (!contains(block.node)) return kHasRoutine;
+  // The result then needs other memory, into which the rest is copied.
+  if (reads(node.args[0].node) && (node.buffer >= 0 || 2 * graph_[block].type.cells() < node.type.cells()))
+    return "the pass reads what it overwrites";
+  added.kind = Kind::Update;
+  const char* objection = addSource(node.args[0], node.type.cols, added);
+  if (objection == nullptr) objection = addRowValue(block, added);
+  return objection != nullptr ? objection : addWhole(node.args[2], added);
+}
+
+const char* StageBuilder::addLookUp(const Node& node, fused::Node& added) {
+  if (node.isFlipped || node.type.rows == 1) return kHasRoutine;
+  added.kind = Kind::LookUp;
+  const char* objection = addSource(node.args[1], node.type.cols, added);
+  return objection != nullptr ? objection : addRowValue(node.args[0], added);
+}
+
+const char* StageBuilder::addOperands(const Node& node, fused::Node& added) {
+  const bool small = stage_.kernel.space == fused::Space::Small;
+  if (node.is(Class::Slice)) return addWindow(node, added);
+  if (!small && node.is(Class::Update)) return addUpdate(node, added);
+  if (!small && node.is(Class::LookUp)) return addLookUp(node, added);
+  if (!small && node.is(Class::Scan)) {
+    added.kind = Kind::Scan;
+    added.reduction = *node.fusion.reduction;
+    return addRowValue(node.args[0], added);
+  }
+  if (node.op == Op::Seed || node.isRoutine() || node.is(Class::View) || node.is(Class::Update)) return kHasRoutine;
+  return small ? addSmall(node, added) : addToRows(node, added);
+}
+
+const char* StageBuilder::objectionToMemory() const {
+  const std::vector<fused::Node>& nodes = stage_.kernel.nodes;
+  if (std::ranges::none_of(nodes, &fused::Node::needsAllRows)) return nullptr;
+  for (size_t at = 0; at < nodes.size(); ++at) {
+    const Type& type = graph_[stage_.values[at]].type;
+    const bool isHeld = nodes[at].isInput() || nodes[at].kind == Kind::Scan || nodes[at].kind == Kind::Update;
+    if (isHeld && (type.isInBlocks ||
+                   type.expectedStoredCells() * double(device_.cellBytes()) > double(device_.memory().limit()) / 4))
+      return "its matrix may not stay on the device";
+  }
+  return nullptr;
 }
 
 const char* StageBuilder::add(int id) {
   const Node& node = graph_[id];
   if (node.type.form == Form::MaybeSparse || node.op == Op::Sampled) return kWorksOnSparse;
   if (node.type.form == Form::HostScalar) return "the host computes it";
-  if (node.op == Op::Seed || node.isRoutine() || node.is(Class::View) || node.is(Class::Update))
-    return "it has a routine of its own";
   fused::Node added{node.is(Class::Product) ? Kind::Product : Kind::Cell, node.type.rows, node.type.cols,
                     node.type.isScalar(), node.fusion.op};
   if (node.is(Class::Reduce)) {
@@ -148,17 +208,13 @@ const char* StageBuilder::add(int id) {
   }
   const size_t size = stage_.values.size();
   const Index rows = stage_.kernel.rows;
-  const char* objection = nullptr;
-  if (node.is(Class::Slice)) {
-    objection = addWindow(node, added);
-  } else {
-    objection = stage_.kernel.space == fused::Space::Small ? addSmall(node, added) : addToRows(node, added);
-  }
+  const char* objection = addOperands(node, added);
   if (objection == nullptr) {
     stage_.kernel.nodes.push_back(std::move(added));
     stage_.values.push_back({id});
-    objection = device_.fuser().objection(stage_.kernel, device_.isDeterministic());
+    objection = objectionToMemory();
   }
+  if (objection == nullptr) objection = device_.fuser().objection(stage_.kernel, device_.isDeterministic());
   if (objection == nullptr) {
     stage_.members.push_back(id);
   } else {

@@ -28,12 +28,20 @@ class StageBuilder {
   bool contains(int id) const;
   /// Whether a pass over rows has read each cell of the node by the time that it stores a result's cell in its place.
   bool mayOverwrite(int id) const;
+  /// Whether a member reads the node.
+  bool reads(int id) const;
   const Stage& stage() const { return stage_; }
 
  private:
   const char* addSmall(const Node& node, fused::Node& added);
   const char* addToRows(const Node& node, fused::Node& added);
   const char* addWindow(const Node& node, fused::Node& added);
+  const char* addExcerpt(const Node& node, fused::Node& added);
+  const char* addUpdate(const Node& node, fused::Node& added);
+  const char* addLookUp(const Node& node, fused::Node& added);
+  const char* addOperands(const Node& node, fused::Node& added);
+  const char* addSource(Ref value, Index rowLength, fused::Node& user);
+  const char* objectionToMemory() const;
   const char* addRowValue(Ref value, fused::Node& user);
   const char* addWhole(Ref value, fused::Node& user);
   int inputFor(int id, fused::Kind kind);

@@ -135,13 +135,13 @@ void Evaluation::addProductTo(const Step& step) {
 void Evaluation::runFused(const Step& step) {
   const Stage& stage = *step.stage;
   const std::vector<fused::Node>& nodes = stage.kernel.nodes;
-  const Spare spare = findSpare(ec_.device(), graph_, step, values);
+  const Spares spares = findSpares(ec_.device(), graph_, step, values);
   Values inputs;
   inputs.reserve(nodes.size());
   for (size_t at = 0; at < nodes.size(); ++at) {
     if (nodes[at].isInput()) inputs.push_back(get(stage.values[at]));
   }
-  Values results = runStage(ec_.device(), graph_, step, inputs, loopBuffers, spare);
+  Values results = runStage(ec_.device(), graph_, step, inputs, loopBuffers, spares);
   for (size_t at = 0, next = 0; at < nodes.size(); ++at) {
     if (nodes[at].stored) values[stage.values[at].node] = std::move(results[next++]);
   }

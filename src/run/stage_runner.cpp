@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "context/matrix/derived.h"
+#include "instructions/primitives/blocks.h"
 #include "instructions/primitives/map.h"
 #include "instructions/primitives/shares.h"
 
@@ -18,21 +19,19 @@ class Launch {
   Launch(Device& device, const Graph& graph, const Stage& stage, const Values& loopBuffers)
       : device_(device), graph_(graph), stage_(stage), loopBuffers_(loopBuffers), rows_(stage.kernel.rows) {}
 
-  Values run(fused::PreparedKernel& prepared, const Values& inputs, const Spare& spare) {
+  Values run(fused::PreparedKernel& prepared, const Values& inputs, const Spares& spares) {
     const std::vector<fused::Node>& nodes = stage_.kernel.nodes;
     fused::Bindings bindings(nodes.size());
     for (size_t at = 0, next = 0; at < nodes.size(); ++at) {
       if (nodes[at].isInput()) bindings[at] = bindInput(nodes[at], inputs[next++]);
     }
-    const Matrix reused = spare.matrix.lock();
-    const bool readsSpare = std::ranges::count(held_, reused) > 0;
-    if (readsSpare) reused->acquireDenseWrite();
     Values results;
     for (size_t at = 0; at < nodes.size(); ++at) {
       if (!nodes[at].stored) continue;
       const Node& node = graph_[stage_.values[at]];
-      const Value& result = results.emplace_back(
-          readsSpare && at == spare.result ? Value(reused) : allocateResult(node, nodes[at].isSink()));
+      const Matrix reused = takeSpare(spares, at);
+      const Value& result = results.emplace_back(reused ? Value(reused) : allocateResult(node, nodes[at]));
+      if (nodes[at].kind == Kind::Update && !reused && node.buffer < 0) copyRest(nodes[at], bindings, result);
       bindings[at].data = deviceMemoryOf(node.isStore() ? loopBuffers_[node.buffer] : result);
     }
     prepared.run(bindings, rows_);
@@ -62,12 +61,32 @@ class Launch {
     return {nullptr, 0, pattern_.view()};
   }
 
-  Value allocateResult(const Node& node, bool isSink) const {
+  Matrix takeSpare(const Spares& spares, size_t result) const {
+    const auto spare = std::ranges::find(spares, result, &Spare::result);
+    Matrix matrix = spare != spares.end() ? spare->matrix.lock() : nullptr;
+    if (!matrix || std::ranges::count(held_, matrix) == 0) return nullptr;
+    matrix->acquireDenseWrite();
+    return matrix;
+  }
+
+  void copyRest(const fused::Node& update, const fused::Bindings& bindings, const Value& result) const {
+    const fused::Node& block = stage_.kernel[update.args[1]];
+    const fused::Binding& start = bindings[update.args[2].node];
+    device_.forEach(CopyAroundBlock{bindings[update.args[0].node].data,
+                                    {deviceMemoryOf(result), start.data != nullptr ? 0 : Index(start.value),
+                                     update.cols, static_cast<const double*>(start.data)},
+                                    block.rows,
+                                    block.cols},
+                    update.cells() - block.cells());
+  }
+
+  Value allocateResult(const Node& node, const fused::Node& computed) const {
     if (node.isStore()) return {};
+    if (computed.kind == Kind::Update && node.buffer >= 0) return loopBuffers_[node.buffer];
     if (node.type.isScalar()) return DeviceScalar::allocate(device_, node.type.scalar);
     if (node.type.form == Form::MaybeSparse) return GPUObject::allocateDense(device_, 1, pattern_.nnz);
-    return GPUObject::allocateDense(device_, isSink || stage_.kernel.space == Space::Small ? node.type.rows : rows_,
-                                    node.type.cols);
+    return GPUObject::allocateDense(
+        device_, computed.isRowValue() && stage_.kernel.space != Space::Small ? rows_ : node.type.rows, node.type.cols);
   }
 
   void finishResult(const Node& node, Value& result) const {
@@ -115,7 +134,8 @@ std::optional<size_t> resultAfterLastRead(const fused::Kernel& kernel, int input
 /// A piece learns its number of rows from an input.
 bool goesByRows(const fused::Kernel& kernel) {
   const auto has = [&](Kind kind) { return std::ranges::count(kernel.nodes, kind, &fused::Node::kind) > 0; };
-  return kernel.space != Space::Small && !has(Kind::Window) && (has(Kind::Rows) || has(Kind::SparseRows));
+  return kernel.space != Space::Small && std::ranges::none_of(kernel.nodes, &fused::Node::needsAllRows) &&
+         (has(Kind::Rows) || has(Kind::SparseRows));
 }
 
 RowPass passOver(const Device& device, const fused::Kernel& kernel, const Values& inputs) {
@@ -126,7 +146,8 @@ RowPass passOver(const Device& device, const fused::Kernel& kernel, const Values
       pass.resultRowBytes = std::max(pass.resultRowBytes, double(node.cols * device.cellBytes()));
     if (!node.isInput()) continue;
     const Matrix* matrix = std::get_if<Matrix>(&inputs[pass.cuts.size()]);
-    pass.cuts.push_back(node.kind != Kind::Side && matrix != nullptr && (*matrix)->rows() == kernel.rows);
+    pass.cuts.push_back(node.kind != Kind::Side && node.kind != Kind::Source && matrix != nullptr &&
+                        (*matrix)->rows() == kernel.rows);
   }
   return pass;
 }
@@ -138,34 +159,42 @@ void* deviceMemoryOf(const Value& value) {
                          : std::get<DeviceScalar>(value).cell->buffer->data();
 }
 
-Spare findSpare(const Device& device, const Graph& graph, const Step& step, const Values& values) {
+Spares findSpares(const Device& device, const Graph& graph, const Step& step, const Values& values) {
   const fused::Kernel& kernel = step.stage->kernel;
-  // The CPU computes a block's nodes in order. A GPU's kernel may read an input again, unless it is cell-wise.
-  if (kernel.space != Space::Rows || (device.isDiscrete() && !isCellwise(kernel))) return {};
-  for (size_t at = 0; at < kernel.nodes.size(); ++at) {
+  Spares spares;
+  if (kernel.space != Space::Rows) return spares;
+  const auto offer = [&](size_t at, size_t result) {
     const Ref input = step.stage->values[at];
-    if (kernel.nodes[at].kind != Kind::Rows || input.transposed ||
-        std::ranges::count(step.stage->values, input.node, &Ref::node) > 1 ||
-        std::ranges::count(step.releases, input.node) == 0)
-      continue;
-    const std::optional<size_t> result = resultAfterLastRead(kernel, int(at));
-    if (!result || graph[step.stage->values[*result]].isStore()) continue;
+    if (input.transposed || std::ranges::count(step.stage->values, input.node, &Ref::node) > 1 ||
+        std::ranges::count(step.releases, input.node) == 0 || graph[step.stage->values[result]].buffer >= 0)
+      return false;
     const auto& matrix = std::get<Matrix>(values[input.node]);
     const Matrix& own = matrix->split() != nullptr ? matrix->split()->share : matrix;
     // A recorded loop runs its steps side by side, so an earlier one may still be reading it.
-    if (matrix.use_count() == 1 && !own->isSparse() && GPUObject::isExclusive(own) &&
-        !own->device().memory().isRecording())
-      return {own, *result};
+    if (matrix.use_count() > 1 || own->isSparse() || !GPUObject::isExclusive(own) ||
+        own->device().memory().isRecording())
+      return false;
+    spares.push_back({own, result});
+    return true;
+  };
+  // The CPU computes a block's nodes in order. A GPU's kernel may read an input again, unless it is cell-wise.
+  bool mayOverwriteRows = !device.isDiscrete() || isCellwise(kernel);
+  for (size_t at = 0; at < kernel.nodes.size(); ++at) {
+    const fused::Node& node = kernel.nodes[at];
+    if (node.kind == Kind::Update) offer(node.args[0].node, at);
+    if (node.kind != Kind::Rows || !mayOverwriteRows) continue;
+    const std::optional<size_t> result = resultAfterLastRead(kernel, int(at));
+    mayOverwriteRows = !result || !offer(at, *result);
   }
-  return {};
+  return spares;
 }
 
 Values runStage(Device& device, const Graph& graph, const Step& step, const Values& inputs, const Values& loopBuffers,
-                const Spare& spare) {
+                const Spares& spares) {
   const fused::Kernel& kernel = step.stage->kernel;
   const auto launch = [&](Device& where, const Values& operands) {
     Launch launch(where, graph, *step.stage, loopBuffers);
-    return &where == &device ? launch.run(*step.prepared, operands, spare)
+    return &where == &device ? launch.run(*step.prepared, operands, spares)
                              : launch.run(*where.fuser().prepare(kernel), operands, {});
   };
   const bool inPieces = std::any_of(inputs.begin(), inputs.end(), isInBlocks) ||

@@ -1,5 +1,5 @@
 optimiser_test_sources = files(
-  'compiling_test.cpp', 'loop_test.cpp', 'optimiser_test.cpp', 'pass_test.cpp', 'random_plan.cpp',
+  'compiling_test.cpp', 'indexed_rows.cpp', 'loop_test.cpp', 'optimiser_test.cpp', 'pass_test.cpp', 'random_plan.cpp',
   'random_program.cpp', 'rewrite_test.cpp', 'short_loops.cpp', 'wide_rows.cpp',
 )
 if nvcc.found()

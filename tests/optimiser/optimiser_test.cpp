@@ -102,7 +102,7 @@ TEST_CASE("a cell-wise pass overwrites an operand that nothing else needs", "[op
   const auto copiesHeld = [](const std::string& ending) {
     const Outcome outcome = optimise(
         "cp rand 5000 400 1000 0 1 1 1 uniform A\ncp * A y B\ncp exp B B\n"
-        "cp rightIndex B 7 7 9 9 b\ncp castdts b x\n" +
+        "while false do\nend\ncp rightIndex B 7 7 9 9 b\ncp castdts b x\n" +
         ending);
     return outcome.statistics.peakBytes / (5000 * 400 * 8);
   };

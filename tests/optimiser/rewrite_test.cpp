@@ -2,6 +2,7 @@
 
 #include <regex>
 
+#include "tests/optimiser/indexed_rows.h"
 #include "tests/optimiser/outcome.h"
 
 namespace degree::core::testing {
@@ -45,6 +46,42 @@ void checkOneHotLoop(const Setup& setup) {
 
 TEST_CASE("such products keep a loop on the device", "[optimiser]") { checkOneHotLoop(discreteCpu()); }
 TEST_CASE("such products keep a loop on the GPU", "[optimiser][graph][.gpu]") { checkOneHotLoop(gpu()); }
+
+TEST_CASE("look-ups, left indexing, slices of results and positions join a pass", "[optimiser]") {
+  checkIndexedRows(discreteCpu(), 4100, 7);
+  checkIndexedRows(discreteCpu(), 4099, 260);
+}
+TEST_CASE("they join a pass on the GPU, as do scans", "[optimiser][graph][.gpu]") {
+  checkIndexedRows(gpu(), 4100, 24);
+  checkIndexedRows(gpu(), 4099, 260);
+  checkIndexedRows(gpu(Precision::Single), 4100, 7);
+  checkFusedScans(gpu());
+}
+
+TEST_CASE("left indexing in a pass is in place, and a stencil swaps two matrices", "[optimiser]") {
+  const std::string start = "cp rand 5000 2000 1000 0 1 1 9 uniform H\nfor i from 1 to 20 do\n";
+  const std::string end = "\nend\ncp uak+ H x";
+  for (const Setup& setup : {cpu(), discreteCpu()}) {
+    const Outcome column = optimise(start + "cp sin X X\ncp uark+ X s\ncp leftIndex H s 1 5000 i i H" + end, setup);
+    CHECK_THAT(column.explanation, ContainsSubstring("uark+ leftIndex"));
+    // A loop on the device works on a copy, so that the host can start over.
+    CHECK(column.statistics.peakBytes < (setup.name == cpu().name ? 90e6 : 180e6));
+    const Outcome stencil = optimise(
+        start + "cp rightIndex H 1 4999 1 2000 U\ncp * U 0.9 U\ncp leftIndex H U 2 5000 1 2000 H" + end, setup);
+    CHECK_THAT(stencil.explanation, ContainsSubstring("rightIndex * leftIndex"));
+    CHECK(stencil.statistics.peakBytes < 170e6);
+  }
+}
+
+TEST_CASE("differences of all pairs in several coordinates are not stored", "[optimiser]") {
+  std::string plan;
+  for (const int axis : {1, 2, 3})
+    plan += fmt::format("cp rightIndex X 1 5000 {0} {0} a\ncp r' a b\ncp - a b D{0}\n", axis);
+  for (const Setup& setup : {cpu(), discreteCpu()}) {
+    const Outcome outcome = optimise(plan + "cp * D1 D2 P\ncp max P D3 P\ncp uark+ P s\ncp uasqk+ s x", setup);
+    CHECK(outcome.statistics.peakBytes < 5000 * 5000 * 8 / 4);
+  }
+}
 
 TEST_CASE("a chain of products is ordered by its sizes", "[optimiser]") {
   const std::string thin = "cp rightIndex X 1 3000 1 20 A\ncp r' A T\ncp rightIndex y 1 3000 1 1 u\n";

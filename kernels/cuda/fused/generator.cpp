@@ -73,7 +73,7 @@ StageCode generateStage(const fused::Kernel& kernel, const Target& target, int t
 }
 
 Index partsFor(const fused::Kernel& kernel, const StageCode& code, Index blocks) {
-  if (kernel.space == fused::Space::Small) return 1;
+  if (kernel.space == fused::Space::Small || code.isSequential) return 1;
   return std::clamp<Index>(blocks / code.tiles, 1, ceilDiv(kernel.rows, code.rowsPerStep));
 }
 

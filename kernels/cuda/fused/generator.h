@@ -29,6 +29,8 @@ struct StageCode {
   /// The grid is `tiles` x parts, where a part takes `rowsPerStep` rows at a time.
   Index tiles = 1;
   Index rowsPerStep = 1;
+  /// Whether one part must take all rows, in order.
+  bool isSequential = false;
   /// The doubles that each part leaves for `finish`, and the threads that can keep it busy.
   Index partialsPerPart = 0;
   Index finishThreads = 0;

@@ -35,10 +35,13 @@ RowLayout::RowLayout(const fused::Kernel& kernel, const Target& target, bool rep
       tileOffsets(kernel.nodes.size(), -1),
       blockOffsets(kernel.nodes.size(), -1) {
   chooseStyle(target);
+  // A thread then walks down a whole column, so the columns alone must fill the GPU.
+  if (scans() && (tiles == 1 || tiles * lanes < Index{128} * target.multiprocessors))
+    objection = "a scan fuses only with very many columns";
   if (objection != nullptr) return;
   for (size_t id = 0; id < kernel.nodes.size(); ++id) {
     const Node& node = kernel.nodes[id];
-    inRegisters[id] = !node.isInput() && !node.isSink();
+    inRegisters[id] = !node.isInput() && node.isRowValue();
     const bool sparse = isProduct(node) && kernel[node.args[0]].kind == Kind::SparseRows;
     for (const fused::Ref arg : node.args) {
       if (!usesTensorCores(node) && !(sparse && kernel[arg].isInput() && kernel[arg].kind != Kind::Rows))
@@ -71,6 +74,8 @@ bool RowLayout::foldsInFloat(const Node& node) const {
   if (style != Style::Tensor || !isSingle || node.kind != Kind::RowReduce) return false;
   return node.reduction == Reduction::Sum || node.reduction == Reduction::Min || node.reduction == Reduction::Max;
 }
+
+bool RowLayout::scans() const { return std::ranges::count(kernel.nodes, Kind::Scan, &Node::kind) > 0; }
 
 void RowLayout::chooseStyle(const Target& target) {
   Index widest = 1;
@@ -122,7 +127,7 @@ void RowLayout::planRegisters(const Target& target, bool repeatable, bool mayCho
   int mostSparseGroups = 0;
   for (size_t id = 0; id < kernel.nodes.size(); ++id) {
     const Node& node = kernel.nodes[id];
-    if (node.kind == Kind::Rows || node.kind == Kind::Window) loaded += cellsOf(node.cols);
+    if (node.kind == Kind::Rows || node.kind == Kind::Window || node.kind == Kind::LookUp) loaded += cellsOf(node.cols);
     if (node.kind == Kind::SparseRows) {
       loaded += 2 * kHeldEntries - 1;
       if (mostSparseGroups == 0) mostSparseGroups = 4;
@@ -133,6 +138,8 @@ void RowLayout::planRegisters(const Target& target, bool repeatable, bool mayCho
       mostSparseGroups = 2;
       if (repeatable) objection = "a transposed sparse product would need atomics";
       blockOffsets[id] = std::exchange(blockCells, blockCells + node.cells());
+    } else if (node.kind == Kind::Scan) {
+      ++kept;
     } else if (node.isSink() || (node.kind == Kind::Side && inRegisters[id])) {
       kept += multipliesInLanes(node) ? cellsOf(std::max(node.rows, node.cols)) * int(std::min(node.rows, node.cols))
                                       : cellsOf(node.cells());

@@ -29,6 +29,8 @@ struct RowLayout {
   /// Whether it is an aggregate of a row, beside a thin product, that stays in single precision.
   bool foldsInFloat(const fused::Node& node) const;
 
+  bool scans() const;
+
   const fused::Kernel& kernel;
   bool isSingle;
   const char* objection = nullptr;

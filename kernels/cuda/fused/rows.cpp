@@ -24,7 +24,10 @@ class RowsGenerator {
     code_.sharedBytes = layout_.sharedCells * sizeof(double);
     code_.tiles = layout_.tiles;
     code_.rowsPerStep = Index{teams} * layout_.groups;
-    code_.joinsLoops = layout_.style != Style::Tensor && layout_.blockCells == 0;
+    code_.isSequential = layout_.scans();
+    const auto goesAnywhere = [](const Node& node) { return node.kind == Kind::LookUp || node.isPlacement(); };
+    code_.joinsLoops = layout_.style != Style::Tensor && layout_.blockCells == 0 && !code_.isSequential &&
+                       std::ranges::none_of(kernel_.nodes, goesAnywhere);
     open(teams);
     forEachNode(&RowsGenerator::declare);
     if (layout_.sharedCells > 0) out_.line("__syncthreads();");
@@ -79,6 +82,7 @@ class RowsGenerator {
   /// Whether the lane holds a real cell, and whether it is the one that answers for it.
   static std::string holds(Index width) { return width == 1 ? "true" : fmt::format("col(k) < {}", width); }
   static std::string owns(Index width) { return width == 1 ? "live(r) && leads" : "live(r) && " + holds(width); }
+  static const char* column(Index width) { return width == 1 ? "0" : "col(k)"; }
   static std::string position(Index width) {
     return width == 1 ? "row(r)" : fmt::format("row(r) * {} + col(k)", width);
   }
@@ -113,12 +117,14 @@ class RowsGenerator {
     if (node.kind == Kind::Scalar) out_.line("const T n{} = scalarAt(w + {});", id, words_[id]);
     if (node.kind == Kind::Side && layout_.inRegisters[id]) {
       out_.line("T n{0}[{1}]; DEGREE_EACH(k, {1}) n{0}[k] = {2} ? {3}[{4}] : T(1);", id, layout_.cellsOf(node.cells()),
-                holds(node.cells()), pointer(id), node.cells() == 1 ? "0" : "col(k)");
+                holds(node.cells()), pointer(id), column(node.cells()));
     }
     if (node.kind == Kind::Product && layout_.usesTensorCores(node)) {
       out_.line("loadFragments<{}, {}, {}>(shared + {}, {});", kernel_[node.args[0]].cols, node.cols,
                 node.args[1].transposed, layout_.blockOffsets[id], pointer(node.args[1].node));
     }
+    if (node.kind == Kind::Scan) out_.line("double s{} = {}::identity();", id, reducerOf(node));
+    if (node.isPlacement()) out_.line("const Index start{} = scalarAt(w + {});", id, words_[node.args.back().node]);
     if (!node.isSink()) return;
     if (layout_.usesTensorCores(node)) {
       out_.line("CrossSums<{}, {}> s{};", std::max(node.rows, node.cols), std::min(node.rows, node.cols), id);
@@ -154,11 +160,18 @@ class RowsGenerator {
   void compute(int id, const Node& node) {
     if (node.isInput()) return;
     if (node.isSink()) return accumulate(id, node);
+    if (node.isPlacement()) return place(id, node);
     out_.line("T n{}[R][{}];", id, layout_.cellsOf(node.cols));
     if (node.kind == Kind::Cell) {
       out_.line("{} n{}[r][k] = {};", eachCell(node.cols), id, cellExpression(node, operandsOf(node)));
     } else if (node.kind == Kind::Window) {
       readWindow(id, node);
+    } else if (node.kind == Kind::LookUp) {
+      out_.line("{1} n{0}[r][k] = live(r) && {2} && !std::isinf({3}) ? {4}[(Index({3}) - 1) * {5} + {6}] : T(0);", id,
+                eachCell(node.cols), holds(node.cols), value(node.args[1]), pointer(node.args[0].node), node.cols,
+                column(node.cols));
+    } else if (node.kind == Kind::Scan) {
+      out_.line("{1} n{0}[r][k] = s{0} = {2};", id, eachCell(node.cols), folded(node, fmt::format("s{}", id)));
     } else if (layout_.usesTensorCores(node)) {
       out_.line("multiplyTile<{}, {}>({}, shared + {}, n{});", kernel_[node.args[0]].cols, node.cols,
                 tile(node.args[0].node), layout_.blockOffsets[id], id);
@@ -179,7 +192,20 @@ class RowsGenerator {
     const Ref source = node.args[0];
     out_.line("const T* window{} = {} + Index(scalarAt(w + {}));", id, pointer(source.node), words_[node.args[1].node]);
     out_.line("{1} n{0}[r][k] = live(r) && {2} ? window{0}[row(r) * {3} + {4}] : T(1);", id, eachCell(node.cols),
-              holds(node.cols), kernel_[source].rowLength, node.cols == 1 ? "0" : "col(k)");
+              holds(node.cols), kernel_[source].rowLength, column(node.cols));
+  }
+
+  void place(int id, const Node& node) {
+    const Ref block = node.args[node.args.size() - 2];
+    const Index width = kernel_[block].cols;
+    out_.line("{} if ({}) {{", eachCell(width), owns(width));
+    if (node.kind == Kind::Update) {
+      out_.line("{}[start{} + row(r) * {} + {}] = {};\n}}", pointer(id), id, node.cols, column(width), value(block));
+      return;
+    }
+    out_.line("const size_t i = row(r) - start{0} / {1}, j = {2} - start{0} % {1};", id, width, column(width));
+    out_.line("if (i < {} && j < {}) {}[i * {} + j] = {};\n}}", node.rows, node.cols, pointer(id), node.cols,
+              value(block));
   }
 
   /// Declares `thin`, the whole of a thin row, in every lane.

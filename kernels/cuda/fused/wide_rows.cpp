@@ -246,6 +246,8 @@ const char* objectionToWideRows(const fused::Kernel& kernel, const Target& targe
   for (const Node& node : kernel.nodes) {
     if (node.kind == Kind::SparseRows) return "a sparse product does not fuse with long rows";
     if (node.kind == Kind::Product && node.cols > 1) return "the library multiplies wide matrices faster";
+    if (node.kind == Kind::LookUp || node.kind == Kind::Scan || node.isPlacement())
+      return "it does not fuse with long rows";
     if (node.isSink() && node.cells() > 1) return "the totals of its columns would not fit in registers";
     if (node.isRowValue() && node.cols != 1 && node.cols != width) return "it has another number of columns";
   }
