@@ -96,6 +96,10 @@ class DenseLibrary {
   virtual void addProduct(double alpha, Factor a, Factor b, DenseView out) = 0;
   /// out = t(a) · a. Only the upper triangle need be written.
   virtual void multiplySelf(Factor a, DenseView out) = 0;
+  /// Whether it has multiplySelfWeighted for a matrix of this size, which then beats weighing the rows first.
+  virtual bool weighsRows(Index /*rows*/, Index /*cols*/) const { return false; }
+  /// The upper triangle of t(a) · (weights * a), for a column of weights.
+  virtual void multiplySelfWeighted(DenseView /*a*/, const void* /*weights*/, DenseView /*out*/) {}
   virtual void multiplyChain(const ChainArgs& args) = 0;
   /// y += alpha · x, for an alpha that is not zero.
   virtual void addScaled(double alpha, const void* x, DenseView y) = 0;
@@ -123,6 +127,8 @@ class SparseLibrary {
 };
 
 struct DigitCounts;
+struct GroupTerms;
+struct TableTerms;
 class FactorLibrary;
 class KernelLoader;
 
@@ -195,6 +201,11 @@ class Backend {
   /// A stable sort in place by the low `keyBits` bits, with values of 4 or 8 bytes.
   virtual void sortByKey(uint64_t* keys, void* values, size_t valueBytes, Index count, int keyBits) = 0;
   virtual void countDigits(const DigitCounts& pass) = 0;
+  /// Whether that many sums, or counts, fit in the fast memory of a group of threads. Only then may terms be added
+  /// there.
+  virtual bool holdsBinsOnChip(Index /*bins*/, bool /*areCounts*/) const { return false; }
+  virtual void addToBinsOnChip(const TableTerms& /*terms*/, double* /*sums*/) {}
+  virtual void addToBinsOnChip(const GroupTerms& /*terms*/, double* /*sums*/) {}
   /// Calls `ownRoute`, or does the same by a library.
   virtual void convolve(const Convolution& /*convolution*/, const ConvolutionCells& /*cells*/,
                         const std::function<void()>& ownRoute) {

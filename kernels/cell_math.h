@@ -33,6 +33,15 @@ DEGREE_HD T power(T a, T b) {
   return std::abs(a) == 1 && !std::isfinite(b) ? T(NAN) : std::pow(a, b);
 }
 
+template <class T>
+DEGREE_HD T inverseRoot(T a) {
+#ifdef __CUDA_ARCH__
+  return sizeof(T) == sizeof(float) ? T(rsqrtf(float(a))) : T(rsqrt(double(a)));
+#else
+  return 1 / std::sqrt(a);
+#endif
+}
+
 /// SystemDS's way to a whole number: it truncates, but takes the double just below 1 for 1.
 DEGREE_HD double wholePart(double a) { return std::trunc(a + (a < 0 ? -0x1p-53 : 0x1p-53)); }
 
@@ -57,6 +66,7 @@ DEGREE_HD double shiftLeft(double a, double b) {
   X(Ceil, 1, std::ceil(a))                                                  \
   X(Truncate, 1, std::isnan(a) ? T(0) : std::trunc(a))                      \
   X(Sqrt, 1, std::sqrt(a))                                                  \
+  X(InverseRoot, 1, inverseRoot(a))                                         \
   X(Exp, 1, std::exp(a))                                                    \
   X(Log, 1, std::log(a))                                                    \
   X(LogNonZero, 1, a == 0 ? T(0) : std::log(a))                             \

@@ -92,12 +92,51 @@ TEST_CASE("three billion cells are generated, scaled, transposed, multiplied and
 }
 
 TEST_CASE("the GPU's own Gram kernel agrees with the CPU, aligned or not", "[large][.gpu]") {
-  Machine machine(gpu());
-  for (const char* shape : {"50001 250", "30011 381", "8000 1000"}) {
-    const std::string plan = fmt::format("cp rand {} 1000 -1 1 1 1 uniform X\ncp tsmm X G LEFT", shape);
+  Machine machine(withFusion(gpu()));
+  for (const auto& [rows, cols] : {std::pair{50001, 250},
+                                   {30011, 381},
+                                   {8000, 1000},
+                                   {140001, 33},
+                                   {140003, 64},
+                                   {140017, 70},
+                                   {140000, 95},
+                                   {140031, 101},
+                                   {140000, 128}}) {
+    INFO(rows << " x " << cols);
+    const std::string plan = fmt::format(
+        "cp rand {0} {1} 1000 -1 1 1 1 uniform X\ncp rand {0} 1 1000 -1 1 1 2 uniform w\ncp tsmm X G LEFT\n"
+        "cp * X w A\ncp r' X T\ncp ba+* T A H\ncp rbind G H G",
+        rows, cols);
     CHECK(difference(machine.run(plan, {}, {"G"}).at("G"), Machine(cpu()).run(plan, {}, {"G"}).at("G"), 1e-12).empty());
   }
 }
+
+void checkManyObservations(const Setup& setup) {
+  Machine machine(setup);
+  // From many copies of the bins in shared memory to more bins than that holds.
+  for (const int groups : {3, 700, 9000, 40000, 70000}) {
+    const std::string start = fmt::format(
+        "cp rand 150001 1 1000 0.01 {} 1 1 uniform g\ncp ceil g g\ncp rand 150001 1 1000 1 3 1 2 uniform w\n"
+        "cp floor w w\ncp rand 150001 1 1000 -1 2 1 3 uniform v\ncp cbind v w M\n",
+        groups + 2);
+    const std::string grouping = fmt::format("cp groupedagg groups=g ngroups={} ", groups);
+    for (const std::string& step :
+         {fmt::format("cp ctable g 1 1 {} 1 Y", groups), fmt::format("cp ctable g w v {} 2 Y", groups),
+          grouping + "target=M fn=variance Y", grouping + "target=v weights=w fn=mean Y",
+          grouping + "target=v fn=count Y", grouping + "target=M fn=sum Y"}) {
+      INFO(start << step);
+      // A run that must repeat sorts its observations.
+      Setup sorting = discreteCpu();
+      sorting.options.deterministic = true;
+      const Data expected = Machine(sorting).run(start + step, {}, {"Y"});
+      CHECK_THAT(difference(machine.run(start + step, {}, {"Y"}).at("Y"), expected.at("Y"), 1e-10),
+                 Catch::Matchers::Equals(""));
+    }
+  }
+}
+
+TEST_CASE("tables and groups of many rows are summed in bins", "[large]") { checkManyObservations(cpu()); }
+TEST_CASE("they are summed in bins on the GPU", "[large][.gpu]") { checkManyObservations(gpu()); }
 
 TEST_CASE("a long row vector reaches every row on the GPU", "[large][.gpu]") {
   CHECK(Machine(gpu()).number("cp seq 1 1100001 1 v\ncp r' v v\ncp seq 1 3 1 u\ncp * u v A\ncp uak+ A x") ==

@@ -88,6 +88,8 @@ class Composer {
   Term product(Term a, Term b);
   /// t(x) · (x · v), where `op` with the column `third`, if there is one, comes between the products.
   Term chain(Term x, Term v, CellOp op, Term third);
+  /// t(x) · (weights * x), for a column of weights.
+  Term weightedGram(Term x, Term weights);
   /// low_rank.cpp. A function of u · t(v) where the weights, the first of `cells`, are not zero; else 0.
   Term lowRank(const LowRankRule& rule, Term u, Term v, Terms cells);
   void requireFactors(const Term& whole, const Term& u, const Term& v) const;

@@ -155,6 +155,19 @@ Value chainWhole(Device& device, CellOp op, const Values& in) {
   return result;
 }
 
+Matrix weightedGramWhole(Device& device, const Matrix& x, const Matrix& weights) {
+  DenseLibrary& library = device.backend().dense();
+  if (x->isSparse() || x->viewSource() || !library.weighsRows(x->rows(), x->cols()))
+    return multiply(GPUObject::transpose(x), cellwise(CellOp::Multiply, x, weights));
+  const DenseView cells = x->acquireDenseRead();
+  const void* factors = weights->acquireDenseRead().data;
+  Matrix product = GPUObject::allocateDense(device, cells.cols, cells.cols);
+  const DenseView out = product->acquireDenseWrite();
+  library.multiplySelfWeighted(cells, factors, out);
+  device.forEachInTeams(MirrorUpperTriangle{out}, out.rows, out.cols);
+  return product;
+}
+
 std::optional<RowPass> chainByRows(const Values& in) {
   if (matrixAt(in, 0)->viewSource()) return std::nullopt;  // Each of its two products goes by rows.
   RowPass pass{matrixAt(in, 0)->rows(), std::vector<bool>(in.size(), true), {CellOp::Add}};
@@ -198,6 +211,23 @@ Term Composer::chain(Term x, Term v, CellOp op, Term third) {
                       },
                       .decompose = [op](Composer& c, const Terms& in) { return chainInSteps(c, op, in); }},
                      std::move(x), std::move(v), std::move(third));
+}
+
+Term Composer::weightedGram(Term x, Term weights) {
+  return applyForOne(
+      {.name = "WeightedGram",
+       .resultTypes =
+           [](const Types& in) {
+             return Types{Type::dense({in[0].cols, in[0].cols})};
+           },
+       .evaluate = [](Device& where,
+                      Values& in) { return Values{weightedGramWhole(where, matrixAt(in, 0), matrixAt(in, 1))}; },
+       .rowRule =
+           [](const Values& in) {
+             return RowPass{matrixAt(in, 0)->rows(), {true, true}, {CellOp::Add}};
+           },
+       .multiplications = [](const Types& in) { return double(in[0].cells()) * double(in[0].cols) / 2; }},
+      std::move(x), std::move(weights));
 }
 
 Matrix multiply(const Matrix& a, const Matrix& b) {

@@ -10,6 +10,7 @@
 #include "instructions/primitives/product.h"
 #include "instructions/primitives/scatter.h"
 #include "instructions/primitives/shares.h"
+#include "kernels/portable/scatter.h"
 
 namespace degree::core {
 namespace {
@@ -36,45 +37,61 @@ Shape measure(Device& device, const Observations& observations, Index count) {
           observations.colIsPosition ? count : toInteger(sizes[1])};
 }
 
-/// Each row's group from 0, or the count of groups if it is in none.
-Positions groupOfEachRow(const GroupRequest& request) {
-  Device& device = request.groups->device();
-  Positions keys{device.allocate(request.groups->rows(), NumberType::Int64), request.groups->rows()};
-  const FaultSink fault = device.faultSink("groupedagg: groups count from 1, but one is {}");
-  device.forEach(
-      MakeGroupKeys{request.groups->acquireDenseRead().data, request.groupCount, keys.buffer.as<uint64_t>(), fault},
-      keys.count);
+GroupKeys keysOf(const Matrix& labels, Index count) {
+  return {labels->acquireDenseRead().data, nullptr, count,
+          labels->device().faultSink("groupedagg: groups count from 1, but one is {}")};
+}
+
+Positions groupOfEachRow(const Matrix& labels, Index count) {
+  Device& device = labels->device();
+  Positions keys{device.allocate(labels->rows(), NumberType::Int64), labels->rows()};
+  device.forEach(MakeGroupKeys{keysOf(labels, count), keys.buffer.as<uint64_t>()}, keys.count);
   return keys;
 }
 
-/// Rows in groups, which are sorted by group unless they are only summed, into few. Results have a last row for those
-/// that are in no group.
+Matrix onesFor(Device& device, Index rows, Index cols) {
+  return GPUObject::allocateFilled(device, rows, cols, {Broadcast::Constant, nullptr, 1});
+}
+
+/// Rows in groups, which are sorted by group unless they are only summed, into few. Results have a row for each group.
 class Groups {
  public:
+  Groups(Matrix labels, Index count, GroupStatistic statistic)
+      : device_(labels->device()), rows_(labels->rows()), count_(count), labels_(std::move(labels)) {
+    if (mayScatter(statistic)) return;
+    groupOfMember_ = groupOfEachRow(labels_, count);
+    sort();
+  }
+
   Groups(Device& device, Positions groupOfRow, Index count, GroupStatistic statistic)
-      : device_(device), count_(count), groupOfMember_(std::move(groupOfRow)) {
-    const Index rows = groupOfMember_.count;
-    const bool sums = statistic != GroupStatistic::Min && statistic != GroupStatistic::Max;
-    if (sums && prefersScatter(device, rows, count + 1, false)) return;
-    members_ = cycle(device, rows);
-    if (rows < 2) return;
-    device_.backend().sortByKey(keys(), members_->data(), sizeof(Index), rows,
-                                int(std::bit_width(uint64_t(count + 1))));
+      : device_(device), rows_(groupOfRow.count), count_(count), groupOfMember_(std::move(groupOfRow)) {
+    if (!mayScatter(statistic)) sort();
   }
 
   /// The rows in the order that the other methods take.
   Matrix arrange(const Matrix& matrix) const {
     return members_ ? takeRows(densify(matrix), *members_) : densify(matrix);
   }
-  /// Gives each arranged row its group's.
-  Matrix spread(const Matrix& results) const { return takeRows(results, groupOfMember_); }
 
+  /// Of weights * (values - centres) ^ power. Null stands for ones, and null centres leave the power out too.
+  Matrix sum(Matrix values, const Matrix& weights, const Matrix& centres = nullptr, int power = 1) const {
+    if (!members_) return scatter(values, weights, centres, power);
+    if (!values) values = onesFor(device_, rows_, 1);
+    if (centres) {
+      const Matrix padded = concatenate({centres, onesFor(device_, 1, centres->cols())}, Along::Column);
+      values = cellwise(CellOp::Subtract, std::move(values), takeRows(padded, groupOfMember_));
+      values = power == 2 ? cellwise(CellOp::Square, std::move(values))
+                          : cellwise(CellOp::Power, std::move(values), double(power));
+    }
+    return fold(ScanOp::Sum, weights ? cellwise(CellOp::Multiply, std::move(values), weights) : std::move(values));
+  }
+
+  /// Only for sorted rows.
   Matrix fold(ScanOp op, Matrix arranged) const {
-    if (!members_) return scatterSums(device_, keys(), arranged->acquireDenseRead(), count_ + 1);
     if (!GPUObject::isExclusive(arranged)) arranged = arranged->clone();
     const DenseView cells = arranged->acquireDenseWrite();
     foldEqualKeys(device_, op, keys(), cells);
-    Matrix results = GPUObject::allocateDense(device_, count_ + 1, cells.cols);
+    Matrix results = GPUObject::allocateDense(device_, count_, cells.cols);
     device_.forEach(TakeFirstOfKeys{keys(), cells, results->acquireDenseWrite().data}, results->cells(), 8);
     return results;
   }
@@ -82,15 +99,37 @@ class Groups {
  private:
   uint64_t* keys() const { return groupOfMember_.buffer.as<uint64_t>(); }
 
+  bool mayScatter(GroupStatistic statistic) const {
+    return statistic != GroupStatistic::Min && statistic != GroupStatistic::Max &&
+           prefersScatter(device_, rows_, count_, false);
+  }
+
+  void sort() {
+    members_ = cycle(device_, rows_);
+    if (rows_ < 2) return;
+    device_.backend().sortByKey(keys(), members_->data(), sizeof(Index), rows_,
+                                int(std::bit_width(uint64_t(count_ + 1))));
+  }
+
+  Matrix scatter(const Matrix& values, const Matrix& weights, const Matrix& centres, int power) const {
+    const auto cellsOf = [](const Matrix& matrix) { return matrix ? matrix->acquireDenseRead().data : nullptr; };
+    const Index cols = values ? values->cols() : 1;
+    if (cols == 0) return GPUObject::allocateDense(device_, count_, 0);
+    GroupTerms terms{{nullptr, keys(), count_}, cellsOf(values),  cols, rows_ * cols,
+                     cellsOf(weights),          cellsOf(centres), power};
+    if (labels_) terms.keys = keysOf(labels_, count_);
+    return scatterSums(device_, terms);
+  }
+
   Device& device_;
+  Index rows_;
   Index count_;
+  /// Each row's group from 1, unless `groupOfMember_` was given.
+  Matrix labels_;
   std::optional<Positions> members_;
+  /// From 0, or the count of groups for a row that is in none.
   Positions groupOfMember_;
 };
-
-Matrix onesFor(const Matrix& like, Index rows, Index cols) {
-  return GPUObject::allocateFilled(like->device(), rows, cols, {Broadcast::Constant, nullptr, 1});
-}
 
 /// `unstored`, unless null, has the count or the total weight of the zeros that each group holds besides its rows.
 Matrix computeStatistic(const Groups& groups, const Matrix& target, const GroupRequest& request,
@@ -103,23 +142,19 @@ Matrix computeStatistic(const Groups& groups, const Matrix& target, const GroupR
     return cellwise(CellOp::IfElse, unstored, cellwise(least ? CellOp::Min : CellOp::Max, extremes, 0.0), extremes);
   }
   const Matrix weights = request.weights ? groups.arrange(request.weights) : nullptr;
-  const auto sum = [&](Matrix terms) {
-    return groups.fold(ScanOp::Sum, weights ? cellwise(CellOp::Multiply, std::move(terms), weights) : std::move(terms));
-  };
-  if (statistic == GroupStatistic::Sum) return sum(groups.arrange(target));
-  Matrix counts = sum(onesFor(target, target->rows(), 1));
+  if (statistic == GroupStatistic::Sum) return groups.sum(groups.arrange(target), weights);
+  Matrix counts = groups.sum(nullptr, weights);
   if (unstored) counts = cellwise(CellOp::Add, std::move(counts), unstored);
-  if (statistic == GroupStatistic::Count) return cellwise(CellOp::Multiply, onesFor(target, 1, target->cols()), counts);
+  if (statistic == GroupStatistic::Count)
+    return cellwise(CellOp::Multiply, onesFor(target->device(), 1, target->cols()), counts);
   Matrix values = groups.arrange(target);
-  Matrix means = cellwise(CellOp::DivideNonZero, sum(values), counts);
+  Matrix means = cellwise(CellOp::DivideNonZero, groups.sum(values, weights), counts);
   if (statistic == GroupStatistic::Mean) return means;
-  Matrix deviations = cellwise(CellOp::Subtract, std::move(values), groups.spread(means));
   const bool variance = statistic == GroupStatistic::Variance;
-  const double order = variance ? 2.0 : double(request.order);
-  Matrix sums = sum(order == 2 ? cellwise(CellOp::Square, std::move(deviations))
-                               : cellwise(CellOp::Power, std::move(deviations), order));
+  const int order = variance ? 2 : request.order;
+  Matrix sums = groups.sum(std::move(values), weights, means, order);
   if (unstored) {
-    const Matrix ofZero = cellwise(CellOp::Power, cellwise(CellOp::Subtract, 0.0, means), order);
+    const Matrix ofZero = cellwise(CellOp::Power, cellwise(CellOp::Subtract, 0.0, means), double(order));
     sums = cellwise(CellOp::Add, std::move(sums), cellwise(CellOp::MultiplyNonZero, unstored, ofZero));
   }
   if (!variance) return cellwise(CellOp::Divide, sums, counts);
@@ -132,7 +167,7 @@ Matrix aggregateStoredCells(const Matrix& target, const GroupRequest& request) {
   Device& device = target->device();
   const CSRPointer& stored = target->acquireSparseRead();
   const Index lines = request.groupCount * stored.cols;
-  const Positions groupOfRow = groupOfEachRow(request);
+  const Positions groupOfRow = groupOfEachRow(request.groups, request.groupCount);
   Positions lineOfCell{device.allocate(stored.nnz, NumberType::Int64), stored.nnz};
   const Positions rowOfCell{device.allocate(stored.nnz, NumberType::Int64), stored.nnz};
   device.forEachInTeams(MakeCellKeys{stored.view(), groupOfRow.buffer.as<uint64_t>(), request.groupCount,
@@ -150,10 +185,8 @@ Matrix aggregateStoredCells(const Matrix& target, const GroupRequest& request) {
   counting.weights = weighs ? request.weights : nullptr;
   const Matrix inAll = reshape(aggregateGroups(target, counting), lines, 1, true);
   counting.weights = ofCells.weights;
-  const Matrix unstored = cellwise(CellOp::Subtract, concatenate({inAll, onesFor(target, 1, 1)}, Along::Column),
-                                   computeStatistic(cells, values, counting));
-  const Matrix column = slice(computeStatistic(cells, values, ofCells, unstored), {0, lines, 0, 1});
-  return reshape(column, request.groupCount, stored.cols, true);
+  const Matrix unstored = cellwise(CellOp::Subtract, inAll, computeStatistic(cells, values, counting));
+  return reshape(computeStatistic(cells, values, ofCells, unstored), request.groupCount, stored.cols, true);
 }
 
 Observations observationsOf(const Value& rows, const Value& cols, const Value& weights, TableRules rules) {
@@ -291,15 +324,17 @@ Matrix tabulate(const Value& rows, const Value& cols, const Value& weights, std:
   };
   const Shape size = shape ? *shape : measure(device, withFault(), count);
   checkShape(size.rows, size.cols);
+  TableTerms terms{observations, size.rows, size.cols, count};
+  const Index bound = terms.areOnes() ? count : 0;
+  if (prefersScatter(device, count, terms.bins(), terms.areOnes())) {
+    terms.in = withFault();
+    return requireExact(scatterSums(device, terms), bound);
+  }
   Entries entries(device, count);
-  device.forEach(ListObservations{withFault(), size.rows, size.cols, entries.keys(), entries.values()}, count, 4);
-  if (size.rows * size.cols == 0) return GPUObject::allocateDense(device, size.rows, size.cols);
-  const bool counts = !isMatrix(weights) && observations.weight.constant == 1;
-  const Index cells = size.rows * size.cols;
-  if (!prefersScatter(device, count, cells + 1, counts))
-    return requireExact(GPUObject::fromCsr(device, entries.toCsr(size.rows, size.cols)), counts ? count : 0);
-  const Matrix sums = scatterSums(device, entries.keys(), {entries.values(), count, 1}, cells + 1);
-  return requireExact(reshape(slice(sums, {0, cells, 0, 1}), size.rows, size.cols, true), counts ? count : 0);
+  terms.in = withFault();
+  device.forEach(ListObservations{terms, entries.keys(), entries.values()}, count, 4);
+  if (terms.bins() == 0) return GPUObject::allocateDense(device, size.rows, size.cols);
+  return requireExact(GPUObject::fromCsr(device, entries.toCsr(size.rows, size.cols)), bound);
 }
 
 Matrix aggregateGroups(const Matrix& target, const GroupRequest& request) {
@@ -310,10 +345,9 @@ Matrix aggregateGroups(const Matrix& target, const GroupRequest& request) {
   }
   if (target->isSparse() && request.statistic != GroupStatistic::Count && request.groupCount > 0)
     return aggregateStoredCells(target, request);
-  const Groups groups(target->device(), groupOfEachRow(request), request.groupCount, request.statistic);
+  const Groups groups(request.groups, request.groupCount, request.statistic);
   const bool counts = request.statistic == GroupStatistic::Count && !request.weights;
-  return requireExact(slice(computeStatistic(groups, target, request), {0, request.groupCount, 0, target->cols()}),
-                      counts ? target->rows() : 0);
+  return requireExact(computeStatistic(groups, target, request), counts ? target->rows() : 0);
 }
 
 Term Composer::table(Term rows, Term cols, Term weights, std::optional<Shape> shape, const TableRules& rules) {

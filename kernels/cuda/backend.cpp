@@ -169,6 +169,11 @@ class CudaBackend final : public Backend {
   }
   void transpose(DenseView in, void* out) override { cuda::transpose(*launcher_, in, out); }
   void countDigits(const DigitCounts& pass) override { cuda::countDigits(*launcher_, pass); }
+  bool holdsBinsOnChip(Index bins, bool areCounts) const override {
+    return cuda::copiesOfBins(launcher_->target, bins, areCounts) > 0;
+  }
+  void addToBinsOnChip(const TableTerms& terms, double* sums) override { cuda::addToBins(*launcher_, terms, sums); }
+  void addToBinsOnChip(const GroupTerms& terms, double* sums) override { cuda::addToBins(*launcher_, terms, sums); }
   void run(const PortableKernel& kernel, const void* args, Index count, Index cost, bool inTeams) override {
     cuda::runPortable(*launcher_, kernel, args, count, cost, inTeams);
   }

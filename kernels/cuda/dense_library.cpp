@@ -23,13 +23,19 @@ class CublasLibrary final : public DenseLibrary {
   void addProduct(double alpha, Factor a, Factor b, DenseView out) override { gemm(T(alpha), a, b, 1, out); }
 
   void multiplySelf(Factor a, DenseView out) override {
-    if (!a.transposed && multiplyTallSelf(launcher_, a.stored, out)) return;
+    if (!a.transposed && prefersTallSelf(launcher_.target, a.rows(), a.cols(), false))
+      return multiplyTallSelf(launcher_, a.stored, nullptr, out);
     // syrk does half the work, but shares out only the result's tiles, which leaves the GPU idle if they are few.
     if (out.rows < 2048) return multiply({a.stored, !a.transposed}, a, out);
     const Step step(services_, "syrk");
     DEGREE_CUDA_CHECK(pick<T>(cublasDsyrk_64, cublasSsyrk_64)(
         launcher_.blas(), CUBLAS_FILL_MODE_LOWER, operation(a.transposed), out.rows, a.rows(), &kOne, cells(a.stored),
         a.stored.cols, &kZero, cells(out), out.cols));
+  }
+
+  bool weighsRows(Index rows, Index cols) const override { return prefersTallSelf(launcher_.target, rows, cols, true); }
+  void multiplySelfWeighted(DenseView a, const void* weights, DenseView out) override {
+    multiplyTallSelf(launcher_, a, weights, out);
   }
 
   void multiplyChain(const ChainArgs& args) override {

@@ -1,5 +1,6 @@
 #include "kernels/cuda/kernels.h"
 
+#include "kernels/bin_terms.h"
 #include "kernels/digit_counts.h"
 
 namespace degree::core::cuda {
@@ -27,6 +28,18 @@ void reduceInParts(Launcher& launcher, const char* family, Reduction reduction, 
   launcher.launch(reduceKernel(launcher, family, reduction), blocksPerPart * partials.parts, kBlockThreads, 0, args,
                   partials, extra...);
   if (partials.parts > 1) finishLines(launcher, reduction, args, partials);
+}
+
+size_t bytesOfBins(Index bins, bool areCounts) { return bins * (areCounts ? sizeof(unsigned) : sizeof(double)); }
+
+template <class Terms>
+void launchBins(Launcher& launcher, const char* name, const Terms& terms, double* sums) {
+  const int copies = copiesOfBins(launcher.target, terms.bins(), terms.areOnes());
+  // Each block ends by adding all of its bins to the common ones, so there are few.
+  const Index blocks = std::min(ceilDiv(terms.count, std::max(Index{kBinTerms} * kBinThreads, 2 * terms.bins())),
+                                std::max<Index>(launcher.target.multiprocessors, ceilDiv(terms.count, Index{1} << 30)));
+  launcher.launch(launcher.builtin(Module::Bins, "sumBins", name, launcher.target.cellType), blocks, kBinThreads,
+                  copies * bytesOfBins(terms.bins(), terms.areOnes()), terms, copies, sums);
 }
 
 }  // namespace
@@ -98,6 +111,20 @@ void countDigits(Launcher& launcher, const DigitCounts& pass) {
                                 std::max<Index>(launcher.target.multiprocessors, ceilDiv(pass.count, Index{1} << 20)));
   launcher.launch(launcher.builtin(Module::Select, "countDigits", "", launcher.target.cellType), blocks, kSelectThreads,
                   0, pass);
+}
+
+int copiesOfBins(const Target& target, Index bins, bool areCounts) {
+  const size_t bytes = bytesOfBins(bins, areCounts);
+  if (bytes > target.sharedBytes) return 0;
+  return int(std::bit_floor(std::clamp<size_t>(target.sharedBytes / 4 / bytes, 1, 32)));
+}
+
+void addToBins(Launcher& launcher, const TableTerms& terms, double* sums) {
+  launchBins(launcher, "TableTerms", terms, sums);
+}
+
+void addToBins(Launcher& launcher, const GroupTerms& terms, double* sums) {
+  launchBins(launcher, "GroupTerms", terms, sums);
 }
 
 void runPortable(Launcher& launcher, const PortableKernel& kernel, const void* args, Index count, Index cost,

@@ -13,13 +13,19 @@ void reduce(Launcher& launcher, Reduction reduction, Along along, const ReduceAr
 void finishLines(Launcher& launcher, Reduction reduction, const ReduceArgs& args, const Partials& partials);
 void transpose(Launcher& launcher, DenseView in, void* out);
 void countDigits(Launcher& launcher, const DigitCounts& pass);
+/// How many copies of the bins a block keeps in shared memory; 0 if they do not fit.
+int copiesOfBins(const Target& target, Index bins, bool areCounts);
+void addToBins(Launcher& launcher, const TableTerms& terms, double* sums);
+void addToBins(Launcher& launcher, const GroupTerms& terms, double* sums);
 void runPortable(Launcher& launcher, const PortableKernel& kernel, const void* args, Index count, Index cost,
                  bool inTeams);
 /// Returns false, having done nothing, if a row does not fit in a block's registers.
 bool multiplyChainInOnePass(Launcher& launcher, const ChainArgs& args);
 
-/// The upper triangle of t(x) · x on the tensor cores. Returns false, having done nothing, where cuBLAS is as fast.
-bool multiplyTallSelf(Launcher& launcher, DenseView x, DenseView out);
+/// Whether multiplyTallSelf takes a matrix of this size, and beats cuBLAS.
+bool prefersTallSelf(const Target& target, Index rows, Index cols, bool isWeighted);
+/// The upper triangle of t(x) · (weights * x) on the tensor cores. The weights may be null.
+void multiplyTallSelf(Launcher& launcher, DenseView x, const void* weights, DenseView out);
 
 std::unique_ptr<DenseLibrary> makeDenseLibrary(Launcher& launcher);
 std::unique_ptr<SparseLibrary> makeSparseLibrary(Launcher& launcher);

@@ -18,6 +18,8 @@ constexpr int kFinishThreads = 1024;
 constexpr int kStageThreads = 512;
 constexpr int kSelectThreads = 1024;
 constexpr int kSelectCells = 4;
+constexpr int kBinThreads = 1024;
+constexpr int kBinTerms = 4;
 
 /// The Gram kernel keeps several stages of rows of two tiles' columns in shared memory. The pitch avoids bank
 /// conflicts.
@@ -25,6 +27,17 @@ constexpr int kGramTile = 128;
 constexpr int kGramRows = 16;
 constexpr int kGramStages = 4;
 constexpr int kGramPitch = kGramTile + 4;
+/// A matrix of one tile is cut into square patches, and its stages have the rows of both sides.
+constexpr int kGramPatch = 16;
+
+struct GramArgs {
+  DenseView x;
+  const double* weights;  ///< One for each row, or null.
+  double* partials;       ///< A tile for each block.
+  int tiles;
+  Index partLength;
+  bool isAligned;  ///< Whether every row starts at a multiple of 16 bytes.
+};
 
 /// Divides by multiplying, since a 64-bit division would cost more than the loads that it serves.
 struct Divisor {

@@ -14,7 +14,7 @@
 namespace degree::core::cuda {
 
 /// The modules that are embedded in the library.
-enum class Module { Cellwise, Reduce, Dense, Portable, Gram, Loops, Systems, Select };
+enum class Module { Cellwise, Reduce, Dense, Portable, Gram, Loops, Systems, Select, Bins };
 
 /// The least power of two that is at least `count`, between 1 and `most`.
 inline int powerOfTwoFor(Index count, int most) {

@@ -23,7 +23,7 @@ if 'sm_100' in chosen
   tensor_gencode += '-gencode=arch=compute_100,code=sm_100'
 endif
 
-foreach module : ['cellwise', 'reduce', 'dense', 'portable', 'gram', 'loops', 'systems', 'select']
+foreach module : ['cellwise', 'reduce', 'dense', 'portable', 'gram', 'loops', 'systems', 'select', 'bins']
   image = custom_target(input: module + '.cu', output: module + '.fatbin', depfile: module + '.d',
     command: [nvcc_command, module == 'gram' ? tensor_gencode : gencode, '--fatbin'])
   embedded_sources += custom_target(input: image, output: module + '_image.cpp',

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/portable/kernel.h"
+#include "kernels/bin_terms.h"
 
 // Kernels whose items add into places that their data picks. On a GPU the order of those additions varies.
 
@@ -35,30 +35,47 @@ struct ClearBins {
 };
 DEGREE_PORTABLE_KERNEL(ClearBins);
 
-/// Item: `length` cells of `in`. Adds each to its column in the row of its row's key. On the CPU, each item needs a
-/// copy of its own.
+/// Item: `length` terms. On the CPU, each item needs a copy of the bins to itself.
+template <class Terms>
 struct AddToBins {
-  const uint64_t* keys;
-  DenseView in;
+  Terms terms;
   Index length;
   Bins bins;
 
   template <class T, class Team>
   DEGREE_HD void run(Index item, Team team) const {
     double* sums = bins.sums + (item * team.size() + team.lane()) % bins.copies * bins.cells;
-    const Index end = lesser((item + 1) * length, in.rows * in.cols);
+    const Index end = lesser((item + 1) * length, terms.count);
     for (Index at = item * length + team.lane(); at < end; at += team.size()) {
-      const double term = static_cast<const T*>(in.data)[at];
-      double* sum = sums + (in.cols == 1 ? Index(keys[at]) : Index(keys[at / in.cols]) * in.cols + at % in.cols);
+      const BinnedTerm term = terms.template place<T>(at, terms.template read<T>(at));
+      if (term.bin < 0) continue;
 #ifdef __CUDA_ARCH__
-      if (term != 0) addAtomically(sum, term);
+      if (term.value != 0) addAtomically(sums + term.bin, term.value);
 #else
-      *sum += term;
+      sums[term.bin] += term.value;
 #endif
     }
   }
 };
-DEGREE_PORTABLE_KERNEL(AddToBins);
+using AddToTable = AddToBins<TableTerms>;
+using AddToGroups = AddToBins<GroupTerms>;
+DEGREE_PORTABLE_KERNEL(AddToTable);
+DEGREE_PORTABLE_KERNEL(AddToGroups);
+
+/// Item: an observation. Lists it under its cell's key or, if it has no place, under the key past the last cell.
+struct ListObservations {
+  TableTerms terms;
+  uint64_t* keys;
+  void* values;
+
+  template <class T, class Team>
+  DEGREE_HD void run(Index at, Team /*team*/) const {
+    const BinnedTerm term = terms.place<T>(at, terms.read<T>(at));
+    keys[at] = term.bin >= 0 ? term.bin : terms.bins();
+    static_cast<T*>(values)[at] = static_cast<T>(term.value);
+  }
+};
+DEGREE_PORTABLE_KERNEL(ListObservations);
 
 /// Item: a cell of the table, whose copies it sums.
 struct SumBins {

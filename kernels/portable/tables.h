@@ -14,7 +14,12 @@ struct TableRules {
   bool skipsFractions = false;    ///< Otherwise they are truncated.
 };
 
-/// Observations: a row, a column and a weight each.
+struct Observation {
+  double row;
+  double col;
+  double weight;
+};
+
 struct Observations {
   CellOperand row;
   CellOperand col;
@@ -26,23 +31,28 @@ struct Observations {
 
   template <class T>
   DEGREE_HD static double read(const CellOperand& operand, Index at) {
-    return operand.isUniform() ? operand.at<double>(0, 0, 0) : double(operand.at<T>(0, 0, at));
+    if (operand.broadcast == Broadcast::Full) return static_cast<const T*>(operand.data)[at];
+    return operand.data != nullptr ? *static_cast<const double*>(operand.data) : operand.constant;
   }
 
-  /// Gives the whole indexes, or false if the observation does not count.
   template <class T>
-  DEGREE_HD bool locate(Index at, double& i, double& j) const {
-    const double first = rowIsPosition ? double(at + 1) : read<T>(row, at);
-    const double second = colIsPosition ? double(at + 1) : read<T>(col, at);
-    if (std::isnan(first) || std::isnan(second) || std::isnan(read<T>(weight, at))) return false;
-    i = wholePart(first);
-    j = wholePart(second);
-    if (rules.skipsZeroPairs && i == 0 && j == 0) return false;
-    if (i < 1 || j < 1) {
-      if (!rules.skipsNonPositive) fault.raise(i < 1 ? first : second);
+  DEGREE_HD Observation at(Index at) const {
+    return {rowIsPosition ? double(at + 1) : read<T>(row, at), colIsPosition ? double(at + 1) : read<T>(col, at),
+            read<T>(weight, at)};
+  }
+
+  /// Makes its indexes whole, or gives false if it does not count.
+  DEGREE_HD bool locate(Observation& cells) const {
+    const Observation given = cells;
+    if (std::isnan(given.row) || std::isnan(given.col) || std::isnan(given.weight)) return false;
+    cells.row = wholePart(given.row);
+    cells.col = wholePart(given.col);
+    if (rules.skipsZeroPairs && cells.row == 0 && cells.col == 0) return false;
+    if (cells.row < 1 || cells.col < 1) {
+      if (!rules.skipsNonPositive) fault.raise(cells.row < 1 ? given.row : given.col);
       return false;
     }
-    return !rules.skipsFractions || (i == first && j == second);
+    return !rules.skipsFractions || (cells.row == given.row && cells.col == given.col);
   }
 };
 
@@ -58,11 +68,10 @@ struct MeasureTable {
     double rows = 0;
     double cols = 0;
     for (Index at = piece.begin + team.lane(); at < piece.end; at += team.size()) {
-      double i = 0;
-      double j = 0;
-      if (!in.locate<T>(at, i, j)) continue;
-      rows = greater(rows, i);
-      cols = greater(cols, j);
+      Observation cells = in.at<T>(at);
+      if (!in.locate(cells)) continue;
+      rows = greater(rows, cells.row);
+      cols = greater(cols, cells.col);
     }
     const auto larger = [](double a, double b) { return greater(a, b); };
     rows = team.fold(rows, larger);
@@ -74,25 +83,6 @@ struct MeasureTable {
 };
 DEGREE_PORTABLE_KERNEL(MeasureTable);
 
-/// Item: an observation. Lists it under its cell's key or, if it has no place, under the key past the last cell.
-struct ListObservations {
-  Observations in;
-  Index rows;
-  Index cols;
-  uint64_t* keys;
-  void* values;
-
-  template <class T, class Team>
-  DEGREE_HD void run(Index at, Team /*team*/) const {
-    double i = 0;
-    double j = 0;
-    const bool counts = in.locate<T>(at, i, j) && i <= double(rows) && j <= double(cols);
-    keys[at] = counts ? (Index(i) - 1) * cols + Index(j) - 1 : rows * cols;
-    static_cast<T*>(values)[at] = static_cast<T>(Observations::read<T>(in.weight, at));
-  }
-};
-DEGREE_PORTABLE_KERNEL(ListObservations);
-
 /// Item: an observation. Gives its column, or Infinity if it has no place among `cols`.
 struct CheckLabels {
   Observations in;
@@ -101,9 +91,8 @@ struct CheckLabels {
 
   template <class T, class Team>
   DEGREE_HD void run(Index at, Team /*team*/) const {
-    double i = 0;
-    double j = 0;
-    static_cast<T*>(out)[at] = in.locate<T>(at, i, j) && j <= double(cols) ? static_cast<T>(j) : T(INFINITY);
+    Observation cells = in.at<T>(at);
+    static_cast<T*>(out)[at] = in.locate(cells) && cells.col <= double(cols) ? static_cast<T>(cells.col) : T(INFINITY);
   }
 };
 DEGREE_PORTABLE_KERNEL(CheckLabels);
@@ -124,18 +113,32 @@ struct LookUpRows {
 };
 DEGREE_PORTABLE_KERNEL(LookUpRows);
 
-/// Item: a member. Its key is its group from 0, or `groups` if it belongs to none of them.
-struct MakeGroupKeys {
-  const void* in;
+/// A member's key is its group from 0, or `groups` if it belongs to none of them.
+struct GroupKeys {
+  /// Each member's group from 1, or else null and the keys themselves.
+  const void* labels;
+  const uint64_t* keys;
   Index groups;
-  uint64_t* keys;
   FaultSink fault;
+
+  template <class T>
+  DEGREE_HD double labelOf(Index member) const {
+    return labels != nullptr ? double(static_cast<const T*>(labels)[member]) : double(keys[member] + 1);
+  }
+  DEGREE_HD Index keyOf(double label) const {
+    if (!(label >= 1)) fault.raise(label);
+    return label >= 1 && label < double(groups + 1) ? Index(label) - 1 : groups;
+  }
+};
+
+/// Item: a member.
+struct MakeGroupKeys {
+  GroupKeys in;
+  uint64_t* keys;
 
   template <class T, class Team>
   DEGREE_HD void run(Index at, Team /*team*/) const {
-    const double group = static_cast<const T*>(in)[at];
-    if (!(group >= 1)) fault.raise(group);
-    keys[at] = group >= 1 && group < double(groups + 1) ? Index(group) - 1 : groups;
+    keys[at] = in.keyOf(in.labelOf<T>(at));
   }
 };
 DEGREE_PORTABLE_KERNEL(MakeGroupKeys);

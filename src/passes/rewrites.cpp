@@ -18,6 +18,23 @@ std::optional<Term> multiplyOneHot(Composer& c, const Graph& graph, Ref a, Ref b
   return a.transposed ? c.sumRowsByLabel(labels, oneHot.type.cols, Term::of(b)) : c.lookUpRows(labels, Term::of(b));
 }
 
+/// t(X) · (w * X) and t(w * X) · X, without the weighted copy.
+std::optional<Term> weighWhileMultiplying(Composer& c, const Graph& graph, Ref a, Ref b) {
+  if (!a.transposed || b.transposed) return std::nullopt;
+  for (const auto& [plain, weighted] : {std::pair{a.node, b.node}, std::pair{b.node, a.node}}) {
+    const Type& type = graph[plain].type;
+    const Node& product = graph[weighted];
+    if (type.form != Form::Dense || !product.is(Class::Map) || product.fusion.op != CellOp::Multiply ||
+        std::ranges::count(product.args, Ref{plain}) != 1)
+      continue;
+    const Ref weights = product.args[product.args[0] == Ref{plain} ? 1 : 0];
+    if (graph.typeOf(weights).shape() == Shape{type.rows, 1} &&
+        c.device.backend().dense().weighsRows(type.rows, type.cols))
+      return c.weightedGram(Term::of({plain}), Term::of(weights));
+  }
+  return std::nullopt;
+}
+
 /// A loop computes what it does not change only once.
 bool isHoisted(const Graph& graph, Ref operand, Ref other) {
   return graph[operand].isInvariant && !graph[other].isInvariant;
@@ -118,10 +135,11 @@ std::optional<Term> expandPower(Composer& c, const Graph& graph, Ref base, Ref e
   if (int(halves) % 2 == 1) {
     // Unlike a root, such a power takes -0 and -Infinity as positive.
     x = c.map(CellOp::IfElse, c.map(CellOp::Equal, x, double(-INFINITY)), double(INFINITY), c.map(CellOp::Add, x, 0.0));
-    product = c.map(CellOp::Sqrt, x);
+    product = c.map(power < 0 ? CellOp::InverseRoot : CellOp::Sqrt, x);
+    if (power < 0 && halves > 1) x = c.map(CellOp::Square, product);
   }
   for (int k = 0; k < int(halves) / 2; ++k) product = product.isAbsent() ? x : c.map(CellOp::Multiply, product, x);
-  return power < 0 ? c.map(CellOp::Divide, 1.0, product) : product;
+  return power < 0 && int(halves) % 2 == 0 ? c.map(CellOp::Divide, 1.0, product) : product;
 }
 
 }  // namespace
@@ -133,6 +151,7 @@ std::optional<Term> rewrite(Composer& c, const Graph& graph, const FusionClass& 
   if (fusion.is == Class::Map && fusion.op == CellOp::Power) return expandPower(c, graph, args[0], args[1]);
   if (fusion.is != Class::Product) return std::nullopt;
   std::optional<Term> product = multiplyOneHot(c, graph, args[0], args[1]);
+  if (!product) product = weighWhileMultiplying(c, graph, args[0], args[1]);
   return product ? product : reassociate(c, graph, args[0], args[1]);
 }
 
