@@ -60,7 +60,9 @@ library_sources = dml_sources + files(
   'run/loop_runner.cpp',
   'run/optimiser.cpp',
   'run/region_runner.cpp',
+  'run/region_variant.cpp',
   'run/stage_runner.cpp',
+  'run/trip_batcher.cpp',
 )
 
 subdir('arrow')

@@ -80,4 +80,21 @@ Matrix keptTranspose(GPUObject& matrix, bool needed) {
   return flipped;
 }
 
+Matrix keptColumns(GPUObject& matrix) {
+  Device& device = matrix.device();
+  GPUObject::Derived& derived = matrix.derived;
+  // A cell of a column takes a line of the cache with it.
+  constexpr Index kLineCells = 8;
+  const bool isPlentiful = double(device.memory().limit()) > 16 * matrix.storedBytes();
+  // The owner of borrowed cells may change them, and so may a loop that is being recorded.
+  if (!isPlentiful || matrix.cols() < kLineCells || matrix.rows() < Index{1} << 15 || device.memory().isRecording() ||
+      device.memory().isStreaming() || matrix.shareDenseCells()->isBorrowed())
+    return nullptr;
+  if (derived.columns || ++derived.columnReads <= 2 + matrix.cols() / kLineCells) return derived.columns;
+  const DenseView cells = matrix.acquireDenseRead();
+  Matrix columns = GPUObject::allocateDense(device, cells.cols, cells.rows);
+  device.backend().transpose(cells, columns->acquireDenseWrite().data);
+  return derived.columns = columns;
+}
+
 }  // namespace degree::core

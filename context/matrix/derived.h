@@ -16,4 +16,8 @@ Index longestRow(GPUObject& matrix);
 /// It is built on the second call, or when `needed`, and kept for later ones unless blocks are going through.
 Matrix keptTranspose(GPUObject& matrix, bool needed);
 
+/// Notes that one column of a dense matrix is read. Once such reads have cost about as much, it gives a copy that has
+/// each column as a row; else null.
+Matrix keptColumns(GPUObject& matrix);
+
 }  // namespace degree::core

@@ -151,6 +151,7 @@ void GPUObject::visitParts(const std::function<void(const GPUObject&)>& visit) c
   if (split_) split_->share->visitParts(visit);
   if (split_ && split_->whole) split_->whole->visitParts(visit);
   if (derived.transpose) visit(*derived.transpose);
+  if (derived.columns) visit(*derived.columns);
 }
 
 void GPUObject::dropConversions() noexcept {

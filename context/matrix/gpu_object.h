@@ -125,6 +125,8 @@ class GPUObject final : public Resident {
     std::optional<Index> longestRow;
     Matrix transpose;
     bool wantedTransposed = false;
+    Matrix columns;
+    Index columnReads = 0;
     /// How many writes, each of which built a sparse matrix anew, led to this one.
     int rebuilds = 0;
   };

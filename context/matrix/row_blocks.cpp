@@ -63,6 +63,7 @@ void GPUObject::splitIntoBlocks() {
   host_.reset();
   copy_.reset();
   derived.transpose.reset();
+  derived.columns.reset();
 }
 
 void GPUObject::joinBlocks() {

@@ -76,6 +76,8 @@ class Composer {
   /// reduce.cpp. A column for the rows, a row for the columns, or without `along` a scalar.
   Term reduce(Aggregate aggregate, std::optional<Along> along, Term matrix);
   Term sum(Term matrix) { return reduce(Aggregate::Sum, {}, std::move(matrix)); }
+  /// Of each row of `matrix * t(scales)`, for a column of scales.
+  Term reduceScaledRows(Reduction reduction, Term matrix, Term scales);
   /// The sum, of all cells or of each column, of the product of two or three matrices of one shape.
   Term sumProducts(bool byColumn, Terms factors);
 

@@ -49,21 +49,20 @@ Value selectFromColumn(const Matrix& column, const Value& probability) {
   const int bits = 8 * int(device.cellBytes());
   const Index passes = ceilDiv(bits, DigitCounts::kBits);
   const Value nonZeros = column->rows() % 2 == 0 ? aggregateAll(Aggregate::NonZeros, column) : Value(0.0);
-  const Buffer bins = device.allocate(passes * DigitCounts::kBins, NumberType::Int64);
+  const Buffer bins = device.allocate(passes * DigitCounts::kCounters, NumberType::Int64);
   const Buffer states = device.allocate((passes + 1) * kSearches * sizeof(RankSearch));
   SharedBuffer cell = device.allocateShared(1, NumberType::Float64);
   const QuantileRequest request{toCellOperand(probability), column->rows(), device.faultSink(kBadProbability)};
   auto* searches = states.as<RankSearch>();
   DigitCounts pass{column->acquireDenseRead().data, column->rows(), 0, bits, searches, bins.as<Index>()};
-  device.forEach(StartSearches{request, searches, pass.bins}, passes * DigitCounts::kBins);
+  device.forEach(StartSearches{request, searches, pass.bins}, passes * DigitCounts::kCounters);
   while (pass.shift > 0) {
     pass.shift = std::max(pass.shift - DigitCounts::kBits, 0);
     device.backend().countDigits(pass);
     searches += kSearches;
-    device.forEachInTeams(ChooseDigit{pass, searches}, kSearches, DigitCounts::kDigits);
     pass.known = ~uint64_t{0} << pass.shift;
     pass.searches = searches;
-    pass.bins += DigitCounts::kBins;
+    pass.bins += DigitCounts::kCounters;
   }
   device.forEach(FinishSearches{request, searches, toCellOperand(nonZeros), cell->as<double>()}, 1);
   return scalarFromDevice(device, std::move(cell));

@@ -239,6 +239,19 @@ Value sumProductsWhole(Lines lines, const Matrix& a, const Matrix& b, const Matr
                : scalarFromDevice(device, std::move(sums));
 }
 
+Matrix reduceScaledWhole(Device& device, Reduction reduction, const Matrix& matrix, const Matrix& scales) {
+  Matrix result = GPUObject::allocateDense(device, matrix->rows(), 1);
+  const ReduceArgs args{.out = result->acquireDenseWrite().data};
+  if (matrix->isSparse() && !matrix->viewSource()) {
+    const CsrView rows = matrix->acquireSparseRead().view();
+    device.forEachInTeams(ReduceSparseRows{rows, reduction, args, scales->acquireDenseRead().data}, rows.rows,
+                          2 * rows.rowCost());
+  } else {
+    reduce(reduction, Along::Row, cellwise(CellOp::Multiply, matrix, GPUObject::transpose(scales)), args);
+  }
+  return result;
+}
+
 Term sumProductsInSteps(Composer& c, Lines lines, const Terms& factors) {
   Term product = factors[0];
   for (size_t at = 1; at < factors.size(); ++at) product = c.map(CellOp::Multiply, product, factors[at]);
@@ -250,6 +263,21 @@ Term sumProductsInSteps(Composer& c, Lines lines, const Terms& factors) {
 Term Composer::reduce(Aggregate aggregate, std::optional<Along> along, Term matrix) {
   this->matrix(matrix);
   return applyForOne(reducing(aggregate, along), std::move(matrix));
+}
+
+Term Composer::reduceScaledRows(Reduction reduction, Term matrix, Term scales) {
+  return applyForOne({.name = "ReduceScaledRows",
+                      .attributes = {double(reduction)},
+                      .resultTypes = [](const Types& in) { return Types{reducedType(Along::Row, in[0].shape())}; },
+                      .evaluate =
+                          [=](Device& where, Values& in) {
+                            return Values{reduceScaledWhole(where, reduction, matrixAt(in, 0), matrixAt(in, 1))};
+                          },
+                      .rowRule =
+                          [](const Values& in) {
+                            return RowPass{matrixAt(in, 0)->rows(), {true, false}, {std::nullopt}};
+                          }},
+                     std::move(matrix), std::move(scales));
 }
 
 Term Composer::sumProducts(bool byColumn, Terms factors) {

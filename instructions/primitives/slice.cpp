@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "context/matrix/derived.h"
 #include "context/matrix/editable_rows.h"
 #include "context/matrix/entries.h"
 #include "instructions/primitives/blocks.h"
@@ -79,9 +80,12 @@ Matrix sliceWhole(const Matrix& matrix, const Value& start, Shape shape) {
     return GPUObject::transpose(slice(source, {window.left, window.right, window.top, window.bottom}));
   }
   if (matrix->isSparse()) return sliceSparse(matrix, windowAt(matrix, start, shape));
-  const DenseView in = matrix->acquireDenseRead();
+  BlockPlace from = placeAt(matrix->acquireDenseRead(), start);
+  const bool isColumn = shape == Shape{matrix->rows(), 1} && pendingScalar(start) == nullptr;
+  if (const Matrix columns = isColumn ? keptColumns(*matrix) : nullptr)
+    from = {columns->acquireDenseRead().data, from.offset * shape.rows, 1};
   Matrix part = GPUObject::allocateDense(matrix->device(), shape.rows, shape.cols);
-  copyBlock(matrix->device(), shape.rows, shape.cols, placeAt(in, start), wholeOf(part->acquireDenseWrite()));
+  copyBlock(matrix->device(), shape.rows, shape.cols, from, wholeOf(part->acquireDenseWrite()));
   return part;
 }
 

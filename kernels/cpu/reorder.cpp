@@ -76,6 +76,13 @@ void countDigitsOf(const DigitCounts pass) {
       if (bins[bin] != 0) std::atomic_ref(pass.bins[bin]).fetch_add(bins[bin], std::memory_order_relaxed);
     }
   });
+  for (int search = 0; search < DigitCounts::kSearches; ++search) {
+    Index below = 0;
+    for (int digit = 0; digit < DigitCounts::kDigits; ++digit) {
+      pass.offer(search, digit, below, pass.binsOf(search)[digit]);
+      below += pass.binsOf(search)[digit];
+    }
+  }
 }
 
 }  // namespace

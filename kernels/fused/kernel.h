@@ -44,8 +44,11 @@ enum class Kind {
   SampledProduct,
 
   // Placements of a row value, the last operand but one. The last is the position of a block's first cell.
-  Update,   ///< Writes it as that block of its own memory, which holds the rest of the Source already.
-  Excerpt,  ///< Keeps only that block of it.
+  /// Writes it as that block of its own memory, which holds the rest of the first operand already. That is a Source, or
+  /// an Update of other cells in the same memory.
+  Update,
+  /// Keeps only that block of it.
+  Excerpt,
 
   // Sinks, whose results are complete only when the kernel ends.
   ColumnReduce,  ///< A column, with a cell for each of its operand's columns.

@@ -29,29 +29,6 @@ struct StartSearches {
 };
 DEGREE_PORTABLE_KERNEL(StartSearches);
 
-/// Item: a search. It finds its next digit by bisecting the bins.
-struct ChooseDigit {
-  DigitCounts pass;
-  RankSearch* next;
-
-  template <class T, class Team>
-  DEGREE_HD void run(Index at, Team team) const {
-    RankSearch search = pass.searches[at];
-    const Index* bins = pass.bins + (search.key == pass.searches[0].key ? 0 : DigitCounts::kDigits);
-    int digit = 0;
-    for (int half = DigitCounts::kDigits / 2; half > 0; half /= 2) {
-      Index part = 0;
-      for (int k = team.lane(); k < half; k += team.size()) part += bins[digit + k];
-      if (const auto below = Index(team.sum(double(part))); below < search.rank) {
-        search.rank -= below;
-        digit += half;
-      }
-    }
-    if (team.lane() == 0) next[at] = {search.key | uint64_t(digit) << pass.shift, search.rank};
-  }
-};
-DEGREE_PORTABLE_KERNEL(ChooseDigit);
-
 struct FinishSearches {
   QuantileRequest request;
   const RankSearch* searches;

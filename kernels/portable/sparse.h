@@ -191,6 +191,8 @@ struct ReduceSparseRows {
   CsrView in;
   Reduction reduction;
   ReduceArgs args;
+  /// Null, or a factor for the stored cells of each column.
+  const void* scales = nullptr;
 
   /// The last column of the row that is not stored, from 1, or 0 if all are.
   DEGREE_HD Index lastUnstored(Index row) const {
@@ -208,7 +210,8 @@ struct ReduceSparseRows {
       const double centre = centreOf<R>(args, row);
       double total = R::identity();
       for (Index at = begin + team.lane(); at < end; at += team.size()) {
-        total = R::combine(total, R::term(static_cast<const T*>(in.values)[at], centre, in.columns[at]));
+        const T scale = scales != nullptr ? static_cast<const T*>(scales)[in.columns[at]] : T(1);
+        total = R::combine(total, R::term(static_cast<const T*>(in.values)[at] * scale, centre, in.columns[at]));
       }
       total = team.fold(total, [](double a, double b) { return R::combine(a, b); });
       if (team.lane() != 0) return;

@@ -121,6 +121,21 @@ std::optional<Term> sumOverStoredCells(Composer& c, const Graph& graph, Ref term
                c.map(CellOp::MultiplyNonZero, zeros, *atZeros));
 }
 
+/// An aggregate of each row of `S * t(v)`, as when labels spread through a graph, without the scaled copy of S.
+std::optional<Term> scaleWhileReducing(Composer& c, const Graph& graph, Reduction reduction, Ref scaled) {
+  const Node& product = graph[scaled];
+  if (scaled.transposed || !product.is(Class::Map) || product.fusion.op != CellOp::Multiply) return std::nullopt;
+  for (const size_t side : {0, 1}) {
+    const Ref sparse = product.args[side];
+    const Ref scales = product.args[1 - side];
+    if (!sparse.transposed && isLikelySparse(graph, graph[sparse]) &&
+        graph[sparse].type.shape() == product.type.shape() && scales.transposed &&
+        graph[scales].type.form == Form::Dense && graph[scales].type.cols == 1)
+      return c.reduceScaledRows(reduction, Term::of(sparse), Term::of({scales.node}));
+  }
+  return std::nullopt;
+}
+
 /// A general power takes several times as long as a root and a few products do.
 std::optional<Term> expandPower(Composer& c, const Graph& graph, Ref base, Ref exponent) {
   constexpr Index kFewestCells = Index{1} << 16;
@@ -147,6 +162,8 @@ std::optional<Term> expandPower(Composer& c, const Graph& graph, Ref base, Ref e
 std::optional<Term> rewrite(Composer& c, const Graph& graph, const FusionClass& fusion, const std::vector<Ref>& args) {
   if (fusion.is == Class::Reduce && fusion.reduction == Reduction::Sum && !fusion.along)
     return sumOverStoredCells(c, graph, args[0]);
+  if (fusion.is == Class::Reduce && fusion.reduction && fusion.along == Along::Row)
+    return scaleWhileReducing(c, graph, *fusion.reduction, args[0]);
   if (fusion.is == Class::Quantile && args.size() == 2) return selectInsteadOfSorting(c, graph, args[0], args[1]);
   if (fusion.is == Class::Map && fusion.op == CellOp::Power) return expandPower(c, graph, args[0], args[1]);
   if (fusion.is != Class::Product) return std::nullopt;

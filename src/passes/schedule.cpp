@@ -66,11 +66,13 @@ class Scheduler {
     return node.is(Class::Update) && usersOf(node.args[0].node)[0] != id;
   }
 
+  /// An Update follows those who read the old matrix, and overwrites a member only if nothing else needs that.
   /// A loop on the device records a pass as one kernel, which leaves no place for copying the rest of the matrix.
   bool mayJoin(int id, const StageBuilder& rows) const {
     const Node& node = graph_[id];
     if (!node.is(Class::Update)) return true;
     const std::vector<int> users = usersOf(node.args[0].node);
+    if (rows.contains(node.args[0].node) && isNeededOutside(node.args[0].node, {id})) return false;
     return (node.buffer >= 0 || !request_.isInDeviceLoop) &&
            std::all_of(users.begin(), std::ranges::find(users, id), [&](int user) { return rows.contains(user); });
   }

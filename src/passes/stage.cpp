@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kernels/portable/entries.h"
+
 namespace degree::core::ir {
 namespace {
 
@@ -148,14 +150,36 @@ const char* StageBuilder::addExcerpt(const Node& node, fused::Node& added) {
   return objection != nullptr ? objection : addWhole(node.args[1], added);
 }
 
+bool StageBuilder::missesEarlierUpdates(const Node& update) const {
+  const auto blockOf = [&](const Node& node) -> std::optional<Window> {
+    if (graph_[node.args[2]].op != Op::Constant) return std::nullopt;
+    const auto [top, left] = std::div(toInteger(graph_[node.args[2]].constant), node.type.cols);
+    return Window{top, top + graph_.rowsOf(node.args[1]), left, left + graph_.colsOf(node.args[1])};
+  };
+  const std::optional<Window> own = blockOf(update);
+  for (Ref earlier = update.args[0]; contains(earlier.node); earlier = graph_[earlier].args[0]) {
+    if (earlier.transposed || !graph_[earlier].is(Class::Update)) return false;
+    const std::optional<Window> other = blockOf(graph_[earlier]);
+    if (!own || !other || (own->left < other->right && other->left < own->right)) return false;
+  }
+  return true;
+}
+
 const char* StageBuilder::addUpdate(const Node& node, fused::Node& added) {
+  const Ref target = node.args[0];
   const Ref block = node.args[1];
   if (!contains(block.node)) return kHasRoutine;
-  // The result then needs other memory, into which the rest is copied.
-  if (reads(node.args[0].node) && (node.buffer >= 0 || 2 * graph_[block].type.cells() < node.type.cells()))
-    return "the pass reads what it overwrites";
   added.kind = Kind::Update;
-  const char* objection = addSource(node.args[0], node.type.cols, added);
+  const char* objection = nullptr;
+  if (contains(target.node)) {
+    if (!missesEarlierUpdates(node)) return kNotYet;
+    added.args.push_back({find(target.node)});
+  } else if (reads(target.node) && (node.buffer >= 0 || 2 * graph_[block].type.cells() < node.type.cells())) {
+    // The result would need other memory, into which the rest is copied.
+    return "the pass reads what it overwrites";
+  } else {
+    objection = addSource(target, node.type.cols, added);
+  }
   if (objection == nullptr) objection = addRowValue(block, added);
   return objection != nullptr ? objection : addWhole(node.args[2], added);
 }

@@ -38,6 +38,7 @@ class StageBuilder {
   const char* addWindow(const Node& node, fused::Node& added);
   const char* addExcerpt(const Node& node, fused::Node& added);
   const char* addUpdate(const Node& node, fused::Node& added);
+  bool missesEarlierUpdates(const Node& update) const;
   const char* addLookUp(const Node& node, fused::Node& added);
   const char* addOperands(const Node& node, fused::Node& added);
   const char* addSource(Ref value, Index rowLength, fused::Node& user);

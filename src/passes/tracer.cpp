@@ -26,6 +26,27 @@ class RegionTracer final : Tracer {
     finish(std::move(yields));
   }
 
+  void traceTrips(const Node& loop) {
+    const Block& trip = loop.blocks[0];
+    builder_.origin = loop.origin;
+    const auto setting = [&](size_t at) { return builder_.integer(Term::of(valueOf({trip.parameters[at]}))); };
+    const std::array<int64_t, 3> counts = {setting(0), setting(1), setting(2)};
+    std::vector<Ref> yields;
+    for (int64_t done = 0; done < counts[1]; ++done) {
+      values_[trip.parameters[0]] = builder_.refOf(counts[0] + done * counts[2]);
+      region_.length = trip.nodes.size();
+      if (!std::ranges::all_of(trip.nodes, [&](int id) { return tryToTrace(situation_.graph[id], false); })) {
+        region_.length = 0;
+        return finish({});
+      }
+      yields.clear();
+      for (const Ref next : trip.yields) yields.push_back(valueOf(next));
+      for (size_t k = 0; k < yields.size(); ++k) values_[loop.carried(k)] = yields[k];
+    }
+    for (size_t k = 0; k < yields.size(); ++k) region_.dying.insert(region_.outputs.emplace_back(loop.carried(k)));
+    finish(std::move(yields));
+  }
+
  private:
   bool tryToTrace(const Node& node, bool isUnstable) {
     Builder::Mark before = builder_.mark();
@@ -104,6 +125,12 @@ Region specialiseRegion(const Situation& situation, std::span<const int> run,
                         const std::set<const Instruction*>& unstable) {
   Region region;
   RegionTracer(situation, region).trace(run, unstable);
+  return region;
+}
+
+Region specialiseTrips(const Situation& situation, const Node& loop) {
+  Region region;
+  RegionTracer(situation, region).traceTrips(loop);
   return region;
 }
 

@@ -53,6 +53,10 @@ struct Region : Specialised {
 Region specialiseRegion(const Situation& situation, std::span<const int> run,
                         const std::set<const Instruction*>& unstable);
 
+/// Several trips of a For whose block holds only formulas, or else a region of no length. The values of the block's
+/// first parameters are the first count, the number of trips and the step. Its outputs are the carried parameters.
+Region specialiseTrips(const Situation& situation, const Node& loop);
+
 /// A loop from the trip that it is about to run. Its body is one While; it yields the carried values, and then whether
 /// the assumptions that the device checked have held.
 struct Loop : Specialised {

@@ -283,19 +283,22 @@ void Activation::leaveLoop(const Node& loop) {
 void Activation::runTrips(int id, Range range) {
   const Node& node = graph_[id];
   RunningLoop* loop = loop_;
+  bool batches = true;
   for (int64_t count = range.first; !range.isEmpty && range.holds(count);) {
     values_[node.blocks[0].parameters[0]] = count;
-    const int64_t onDevice = on(node, ec_.device(), [&] {
+    const int64_t atOnce = on(node, ec_.device(), [&] {
       ec_.checkCancelled();
       current_ = id;
+      if (const int64_t batched = batches ? loop->runner.batcher.run(visit_, count, range) : 0) return batched;
+      batches = false;
       return loop->progress.isDue() ? loop->runner.continueFor(visit_, loop->progress, count, range) : 0;
     });
-    loop->progress.trips += double(onDevice);
-    if (onDevice == 0) {
+    loop->progress.trips += double(atOnce);
+    if (atOnce == 0) {
       runBlock(node.blocks[0]);
       carryOver(node);
     }
-    if (__builtin_add_overflow(count, std::max<int64_t>(onDevice, 1) * range.step, &count)) break;
+    if (__builtin_add_overflow(count, std::max<int64_t>(atOnce, 1) * range.step, &count)) break;
   }
 }
 

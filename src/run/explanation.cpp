@@ -91,6 +91,10 @@ void explain(const Code& code, bool asIr, Explanations& explanations) {
         text += describeLoop(*variant, asIr);
       }
     }
+    for (const std::shared_ptr<RegionVariant>& variant : loop.batcher.variants().all()) {
+      const std::string description = "  several trips at a time," + describeRegion(*variant, asIr).substr(1);
+      if (variant->gains && text.find(description) == std::string::npos) text += description;
+    }
     const Location& place = *code.graph()[id].origin.location;
     add(place, fmt::format("Loop on line {}", place.line),
         text.empty() && !obstacle.empty() ? "  on the host: " + obstacle + "\n" : text);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "src/passes/device_loop.h"
-#include "src/run/variants.h"
+#include "src/run/trip_batcher.h"
 
 namespace degree::core::ir {
 
@@ -26,7 +26,8 @@ class LoopRunner {
     double innerTrips = 0;
   };
 
-  LoopRunner(const Graph& graph, int loop) : loop_(loop), hostWork_(graph, loop), obstacle_(hostWork_.obstacle()) {}
+  LoopRunner(const Graph& graph, int loop)
+      : batcher(graph, loop), loop_(loop), hostWork_(graph, loop), obstacle_(hostWork_.obstacle()) {}
 
   Progress begin(const Visit& visit) const;
   /// Both are called before a trip that is due, with the carried values in place. This runs all the rest and returns
@@ -38,6 +39,8 @@ class LoopRunner {
   /// What keeps it on the host whatever its data, or else did so when it was last offered.
   const std::string& obstacle() const { return obstacle_.empty() ? lastObstacle_ : obstacle_; }
   const Variants<LoopVariant>& variants() const { return variants_; }
+
+  TripBatcher batcher;
 
  private:
   /// Null if the loop stays on the host for these values. It is expected to make about `trips` more.

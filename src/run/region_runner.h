@@ -1,8 +1,6 @@
 #pragma once
 
-#include "src/passes/steps.h"
-#include "src/passes/tracer.h"
-#include "src/run/variants.h"
+#include "src/run/region_variant.h"
 
 namespace degree::core::ir {
 
@@ -11,21 +9,6 @@ constexpr Index kLargeCells = Index{1} << 16;
 
 /// Its stored cells, or more if a step could make far more of it: a vector's outer sum, or a sparse matrix's zeros.
 Index weightOf(const GPUObject& matrix);
-
-struct RegionVariant {
-  Region code;
-  Steps steps;
-  /// Why its instructions run one by one, although they could be specialised.
-  std::string refusal;
-  /// Whether it does anything other than the instructions would, and about how much time that saves.
-  bool gains = false;
-  double savedSeconds = 0;
-  /// Whether a run waits for its kernels, or else can run it without them.
-  bool isWorthWaitingFor = false;
-  bool hasInterim = false;
-  bool isReady = false;
-  CompilePolicy::Loss loss;
-};
 
 /// What the running loop has hoisted, for each variant in it.
 using HoistedValues = std::map<std::shared_ptr<const RegionVariant>, Values>;

@@ -26,12 +26,17 @@ class Launch {
       if (nodes[at].isInput()) bindings[at] = bindInput(nodes[at], inputs[next++]);
     }
     Values results;
+    std::map<int, Matrix> updated;
     for (size_t at = 0; at < nodes.size(); ++at) {
       if (!nodes[at].stored) continue;
       const Node& node = graph_[stage_.values[at]];
-      const Matrix reused = takeSpare(spares, at);
+      const bool continuesUpdate = nodes[at].kind == Kind::Update && !stage_.kernel[nodes[at].args[0]].isInput();
+      const Matrix reused = continuesUpdate ? updated.at(nodes[at].args[0].node) : takeSpare(spares, at);
       const Value& result = results.emplace_back(reused ? Value(reused) : allocateResult(node, nodes[at]));
-      if (nodes[at].kind == Kind::Update && !reused && node.buffer < 0) copyRest(nodes[at], bindings, result);
+      if (nodes[at].kind == Kind::Update) {
+        updated[int(at)] = std::get<Matrix>(result);
+        if (!reused && node.buffer < 0) copyRest(nodes[at], bindings, result);
+      }
       bindings[at].data = deviceMemoryOf(node.isStore() ? loopBuffers_[node.buffer] : result);
     }
     prepared.run(bindings, rows_);
@@ -181,7 +186,7 @@ Spares findSpares(const Device& device, const Graph& graph, const Step& step, co
   bool mayOverwriteRows = !device.isDiscrete() || isCellwise(kernel);
   for (size_t at = 0; at < kernel.nodes.size(); ++at) {
     const fused::Node& node = kernel.nodes[at];
-    if (node.kind == Kind::Update) offer(node.args[0].node, at);
+    if (node.kind == Kind::Update && kernel[node.args[0]].isInput()) offer(node.args[0].node, at);
     if (node.kind != Kind::Rows || !mayOverwriteRows) continue;
     const std::optional<size_t> result = resultAfterLastRead(kernel, int(at));
     mayOverwriteRows = !result || !offer(at, *result);

@@ -51,6 +51,17 @@ void checkIndexedRows(const Setup& setup, Index rows, Index cols) {
        "leftIndex"},
       {history + "end\ncp cbind Y T Y", "sin uark+ leftIndex leftIndex"},
       {history + "cp ba+* X A X\ncp / X m X\nend\ncp cbind Y T Y", "leftIndex leftIndex"},
+      {"cp sin c a\ncp cos c b\ncp + a b b\ncp leftIndex Y a 1 n 1 1 Y\ncp leftIndex Y b 1 n 3 3 Y",
+       "leftIndex leftIndex"},
+      {"cp sin c a\ncp * X a S\ncp leftIndex Y a 1 n 1 1 Y\ncp cpvar Y Z\ncp + a 1 b\ncp leftIndex Y b 1 n 3 3 Y\ncp * "
+       "Y Z Y",
+       "leftIndex"},
+      {"cp sin c a\ncp + a 1 b\ncp leftIndex Y a 1 n 2 2 Y\ncp leftIndex Y b 1 n 2 2 Y", "leftIndex"},
+      {"cp assignvar 0 t\ncp cbind X X X X X W\nfor j from 5 to 1 do\ncp rightIndex B j j 1 m b\ncp cbind b b b b b "
+       "b\ncp - W "
+       "b D\n"
+       "cp uarsqk+ D d\ncp leftIndex Y d 1 n j j Y\ncp uamax d e\ncp + t e t\nend\ncp * Y t Y",
+       "several trips at a time"},
       {"cp exp X E\ncp rightIndex E n n 1 m r\ncp uacmax E t\ncp + r t Y", "exp rightIndex uacmax"},
       {"cp exp X E\ncp rightIndex E 7 40 2 m1 Y", "exp rightIndex"},
       {"cp exp c e\ncp rightIndex e 9 20 1 1 Y", "exp rightIndex"},

@@ -83,6 +83,20 @@ TEST_CASE("differences of all pairs in several coordinates are not stored", "[op
   }
 }
 
+TEST_CASE("columns that are read again and again come from a transposed copy, until the matrix changes",
+          "[optimiser]") {
+  Setup setup = cpu();
+  setup.options.statistics = true;
+  Machine machine(setup);
+  const double total = machine.number(
+      "cp seq 0 359999 1 A\ncp rshape A 40000 9 2 true A\ncp assignvar 0 x\nfor round from 1 to 2 do\n"
+      "for j from 1 to 9 do\ncp rightIndex A 1 40000 j j a\ncp uamax a m\ncp * m j m\ncp + x m x\nend\n"
+      "cp leftIndex A 1000000 7 7 9 9 A\nend");
+  // The greatest cell of column j is 359990 + j, until that of the last becomes a million.
+  CHECK(total == 2 * (45 * 359990.0 + 285) + 9 * (1000000 - 359999));
+  CHECK(machine.device.statistics().steps.at("rightIndex").at("transpose").count == 2);
+}
+
 TEST_CASE("a chain of products is ordered by its sizes", "[optimiser]") {
   const std::string thin = "cp rightIndex X 1 3000 1 20 A\ncp r' A T\ncp rightIndex y 1 3000 1 1 u\n";
   for (const char* chain : {"cp ba+* A T K\ncp ba+* K u z", "cp r' u u\ncp ba+* A T K\ncp ba+* u K z",
@@ -188,6 +202,10 @@ void checkSparseSteps(const Setup& setup) {
                             "cp * R -2 A\ncp exp A A\ncp + A 3 Y", "cp r' R T\ncp cos T A\ncp * A T Y"}) {
     INFO(steps);
     CHECK(optimise(start + steps + "\ncp uak+ Y x", setup).statistics.peakBytes < 5000 * 1000 * 8 / 4);
+  }
+  for (const std::string aggregate : {"uarmax", "uarmin", "uark+", "uarsqk+"}) {
+    const Outcome outcome = optimise("cp r' v u\ncp * S u P\ncp " + aggregate + " P m\ncp uasqk+ m x", setup);
+    CHECK(!outcome.statistics.opcodes.contains("*"));
   }
   // Here the zeros matter.
   optimise("cp - S 1 A\ncp * A A A\ncp - A 1 A\ncp / S A Q\ncp isnan Q Q\ncp uak+ Q x", setup);

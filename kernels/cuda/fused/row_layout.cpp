@@ -44,11 +44,18 @@ RowLayout::RowLayout(const fused::Kernel& kernel, const Target& target, bool rep
     inRegisters[id] = !node.isInput() && node.isRowValue();
     const bool sparse = isProduct(node) && kernel[node.args[0]].kind == Kind::SparseRows;
     for (const fused::Ref arg : node.args) {
-      if (!usesTensorCores(node) && !(sparse && kernel[arg].isInput() && kernel[arg].kind != Kind::Rows))
+      if (!usesTensorCores(node) && !kernel[arg].isPlacement() &&
+          !(sparse && kernel[arg].isInput() && kernel[arg].kind != Kind::Rows))
         inRegisters[arg.node] = true;
     }
   }
   style == Style::Tensor ? planTensorCores(target) : planRegisters(target, repeatable, threads == 0);
+  // More lanes to a row leave each fewer cells of the vectors that it keeps.
+  while (style == Style::Teams && objection == kTooManyRegisters && lanes < 32 && blockCells == 0) {
+    lanes *= 2;
+    objection = nullptr;
+    planRegisters(target, repeatable, threads == 0);
+  }
   for (const Node& node : kernel.nodes) {
     if (!node.isSink() || node.cells() == 1 || kernel[node.args[0]].kind == Kind::SparseRows) continue;
     const Index slots = lanes < 32 && std::has_single_bit(unsigned(lanes)) ? this->threads / 32 : this->threads / lanes;
