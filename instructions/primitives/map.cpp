@@ -278,8 +278,10 @@ SharedBuffer sampleAt(const CSRPointer& pattern, const Matrix& operand) {
   const CsrView at = pattern.view();
   SharedBuffer samples = device.allocateShared(pattern.nnz, device.cellType());
   if (sparse) {
-    device.forEachInTeams(SampleSparse{at, operand->acquireSparseRead().view(), samples->data()}, at.rows,
-                          at.rowCost());
+    // A row that is far longer than the mean would otherwise keep its team busy long after the rest.
+    const Index pieces = ceilDiv(at.rowCost(), 64);
+    device.forEachInTeams(SampleSparse{at, operand->acquireSparseRead().view(), pieces, samples->data()},
+                          at.rows * pieces, at.rowCost() / pieces);
   } else {
     device.forEachInTeams(SampleDense{at, acquireOperand(operand, shape), samples->data()}, at.rows, at.rowCost());
   }

@@ -59,6 +59,8 @@ struct FusionClass {
     /// A `reduction` of each row or column or, without `along`, of all cells. Without one it takes several passes.
     Reduce,
     Product,
+    /// A `reduction` of each row of the first operand times the second, a column, transposed.
+    ScaledReduce,
     Transpose,
     /// A block of the first operand, from the cell whose row-major position is the last.
     Slice,

@@ -276,7 +276,8 @@ Term Composer::reduceScaledRows(Reduction reduction, Term matrix, Term scales) {
                       .rowRule =
                           [](const Values& in) {
                             return RowPass{matrixAt(in, 0)->rows(), {true, false}, {std::nullopt}};
-                          }},
+                          },
+                      .fusion = {.is = FusionClass::Is::ScaledReduce, .reduction = reduction}},
                      std::move(matrix), std::move(scales));
 }
 

@@ -7,9 +7,10 @@
 
 namespace degree::core::cpu {
 
+bool blasStaysOnThread() { return openblas_get_parallel() != OPENBLAS_THREAD; }
+
 int blasParts(Index count, Index cost) {
-  // A build of OpenBLAS on POSIX threads would share out each part again, and has only a setting for the whole process.
-  if (openblas_get_parallel() == OPENBLAS_THREAD) return 1;
+  if (!blasStaysOnThread()) return 1;
   return threadsFor(count, ceilDiv(cost, kCostOfStreaming));
 }
 

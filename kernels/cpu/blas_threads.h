@@ -13,6 +13,10 @@ namespace degree::core::cpu {
 /// Reading one cell from memory takes about as long as this many multiply-adds in a product.
 constexpr Index kCostOfStreaming = 16;
 
+/// Whether OpenBLAS runs a product on the thread that calls it. A build on POSIX threads shares it out again, and has
+/// only a setting for the whole process.
+bool blasStaysOnThread();
+
 /// Into how many parts to cut `count` items of `cost` multiply-adds each.
 int blasParts(Index count, Index cost);
 

@@ -173,13 +173,17 @@ class RowWorker {
       return multiplyDense(block(left.node), kernel_[left].cols, false, side, node.args[1].transposed, node.cols, out);
     }
     const CsrView sparse = bindings_[left.node].sparse;
-    for (Index row = 0; row < rows_; ++row) {
-      T dot = 0;
-      for (Index at = sparse.rowPointers[top_ + row], end = sparse.rowPointers[top_ + row + 1]; at < end; ++at) {
-        dot += static_cast<const T*>(sparse.values)[at] * side[sparse.columns[at]];
+    visitReduction(node.reduction, [&](auto fold) {
+      for (Index row = 0; row < rows_; ++row) {
+        const Index begin = sparse.rowPointers[top_ + row];
+        const Index end = sparse.rowPointers[top_ + row + 1];
+        double total = end - begin < sparse.cols ? fold.combine(fold.identity(), fold.term(0, 0, 0)) : fold.identity();
+        for (Index at = begin; at < end; ++at)
+          total =
+              fold.combine(total, fold.term(static_cast<const T*>(sparse.values)[at] * side[sparse.columns[at]], 0, 0));
+        out[row] = T(total);
       }
-      out[row] = dot;
-    }
+    });
   }
 
   void multiplyAcross(int id) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "kernels/cpu/blas_threads.h"
 #include "kernels/cpu/kernels.h"
 
 namespace degree::core::cpu {
@@ -24,7 +25,7 @@ class CpuFuser final : public fused::Fuser {
       if (sparse && node.cols > 1) return "a sparse product fuses only with a vector";
       const Index thinSide = product ? std::min(kernel[node.args[0]].cols, node.cols) : 0;
       // The library halves the work of a matrix times itself.
-      const bool sumsBlocks = node.kind == Kind::CrossProduct && node.args[0] != node.args[1];
+      const bool sumsBlocks = node.kind == Kind::CrossProduct && node.args[0] != node.args[1] && blasStaysOnThread();
       if ((thinSide > 32 && !sumsBlocks) || (thinSide > 1 && kernel[node.args[0]].cols * node.cols > 16384))
         return "the library multiplies wide matrices faster";
     }

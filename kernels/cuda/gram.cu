@@ -207,7 +207,8 @@ __device__ void computeNarrowGram(const GramArgs& args) {
   for (int step = 0; step < steps; ++step) {
     awaitCopies<kGramStages - 2>();
     __syncthreads();
-    startNarrowStage<patches>(stages, args, step + kGramStages - 1, top, bottom);
+    // One half multiplies while the other starts its copies.
+    if (half == 0) startNarrowStage<patches>(stages, args, step + kGramStages - 1, top, bottom);
     const double* rows = stages + (step % kGramStages * kNarrowRows + half * kGramRows) * kGramPitch;
     switch (quarter) {
       case 0: own.template add<0>(rows); break;
@@ -215,6 +216,7 @@ __device__ void computeNarrowGram(const GramArgs& args) {
       case 2: own.template add<2>(rows); break;
       default: own.template add<3>(rows);
     }
+    if (half == 1) startNarrowStage<patches>(stages, args, step + kGramStages - 1, top, bottom);
   }
   awaitCopies<0>();
   double* tile = args.partials + Index{blockIdx.x} * kGramTile * kGramTile;

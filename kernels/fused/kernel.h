@@ -39,6 +39,7 @@ enum class Kind {
   Scan,
   RowReduce,
   /// A row value or SparseRows times a Side; in Space::Entries, the matrix of an entry value times the Side.
+  /// SparseRows times a vector may take its terms by another `reduction` than their sum.
   Product,
   /// Rows · t(Side), at the stored cells.
   SampledProduct,

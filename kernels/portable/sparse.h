@@ -23,15 +23,26 @@ struct SampleDense {
 };
 DEGREE_PORTABLE_KERNEL(SampleDense);
 
+/// Item: a piece of a row of the pattern.
 struct SampleSparse {
   CsrView pattern;
   CsrView operand;
+  Index piecesPerRow;
   void* out;
 
   template <class T, class Team>
-  DEGREE_HD void run(Index row, Team team) const {
-    for (Index at = pattern.rowPointers[row] + team.lane(); at < pattern.rowPointers[row + 1]; at += team.size()) {
-      static_cast<T*>(out)[at] = operand.cell<T>(row, pattern.columns[at]);
+  DEGREE_HD void run(Index item, Team team) const {
+    const Index row = item / piecesPerRow;
+    const Index first = pattern.rowPointers[row];
+    const Index length = ceilDiv(pattern.rowPointers[row + 1] - first, piecesPerRow);
+    const Index begin = first + item % piecesPerRow * length;
+    const Index end = lesser(begin + length, pattern.rowPointers[row + 1]);
+    for (Index at = begin + team.lane(); at < end; at += team.size()) {
+      // The two often store the same cells, as do a matrix and its mask.
+      const Index twin = operand.rowPointers[row] + at - first;
+      const bool isTwin = twin < operand.rowPointers[row + 1] && operand.columns[twin] == pattern.columns[at];
+      static_cast<T*>(out)[at] =
+          isTwin ? static_cast<const T*>(operand.values)[twin] : operand.cell<T>(row, pattern.columns[at]);
     }
   }
 };

@@ -191,6 +191,8 @@ Terms Builder::apply(Primitive&& primitive, Terms operands) {
   std::optional<Node> sampled;
   if (node.is(Class::Map)) sampled = asSampled(graph_, device.fuser(), node);
   if (node.is(Class::Product)) sampled = asSampledProduct(graph_, args[0], args[1]);
+  if (node.is(Class::Product) && !sampled && device.isDiscrete())
+    sampled = asThinSparseProduct(graph_, args[0], args[1]);
   return sampled ? Terms{Term::of(addOne(*sampled))} : termsOf(add(std::move(node), types));
 }
 

@@ -86,5 +86,7 @@ bool fillsZeros(const Graph& graph, const Node& node);
 std::optional<Node> asSampled(const Graph& graph, const fused::Fuser& fuser, const Node& map);
 /// The product of a Sampled node with one of its own factors, as one such node.
 std::optional<Node> asSampledProduct(const Graph& graph, Ref a, Ref b);
+/// A large sparse matrix times a thin dense one, which a GPU's library does slowly, as a Sampled node.
+std::optional<Node> asThinSparseProduct(const Graph& graph, Ref a, Ref b);
 
 }  // namespace degree::core::ir

@@ -176,4 +176,22 @@ std::optional<Node> asSampledProduct(const Graph& graph, Ref a, Ref b) {
   return node;
 }
 
+std::optional<Node> asThinSparseProduct(const Graph& graph, Ref a, Ref b) {
+  const Type sparse = graph.typeOf(a);
+  const Type dense = graph.typeOf(b);
+  // A warp takes a row, which must be long enough to keep it busy.
+  if (a.transposed || sparse.rowLength < 16 || sparse.rows < 4096 || sparse.isInBlocks || !dense.isAddressable() ||
+      dense.cols < 2 || dense.cols > 128)
+    return std::nullopt;
+  fused::Node product{Kind::Product, sparse.rows, dense.cols};
+  product.args = {{0}, {1}};
+  product.stored = true;
+  const fused::Kernel kernel{
+      fused::Space::Entries, sparse.rows, {{Kind::SparseRows}, {Kind::Side, 1, dense.cols}, product}};
+  return Node{.op = Op::Sampled,
+              .args = {a, b},
+              .type = Type::dense({sparse.rows, dense.cols}),
+              .kernel = std::make_shared<fused::Kernel>(kernel)};
+}
+
 }  // namespace degree::core::ir

@@ -196,6 +196,13 @@ const char* StageBuilder::addOperands(const Node& node, fused::Node& added) {
   if (node.is(Class::Slice)) return addWindow(node, added);
   if (!small && node.is(Class::Update)) return addUpdate(node, added);
   if (!small && node.is(Class::LookUp)) return addLookUp(node, added);
+  if (node.is(Class::ScaledReduce)) {
+    if (small) return kWorksOnSparse;
+    added.kind = Kind::Product;
+    added.reduction = *node.fusion.reduction;
+    const char* objection = addRowValue(node.args[0], added);
+    return objection != nullptr ? objection : addWhole(node.args[1], added);
+  }
   if (!small && node.is(Class::Scan)) {
     added.kind = Kind::Scan;
     added.reduction = *node.fusion.reduction;

@@ -206,6 +206,21 @@ void checkSparseSteps(const Setup& setup) {
   for (const std::string aggregate : {"uarmax", "uarmin", "uark+", "uarsqk+"}) {
     const Outcome outcome = optimise("cp r' v u\ncp * S u P\ncp " + aggregate + " P m\ncp uasqk+ m x", setup);
     CHECK(!outcome.statistics.opcodes.contains("*"));
+    // Some rows store every cell, and so have no zero.
+    const Outcome inPass = optimise(
+        "cp rand 4990 60 1000 1 2 0.3 7 uniform A\ncp rand 10 60 1000 1 2 1 8 uniform B\ncp rbind A B R\n"
+        "cp rand 1 60 1000 1 2 1 9 uniform u\nwhile false do\nend\ncp * R u P\ncp " +
+            aggregate + " P m\ncp uasqk+ m x",
+        setup);
+    CHECK_THAT(inPass.explanation, ContainsSubstring("rows: " + aggregate + " uasqk+"));
+  }
+  for (const int width : {2, 20, 67}) {
+    const Outcome outcome =
+        optimise(fmt::format("cp rand 5000 900 1000 1 2 0.03 7 uniform R\ncp rand {} 900 1000 -1 1 1 8 uniform B\n"
+                             "while false do\nend\ncp r' B B\ncp ba+* R B P\ncp * P y P\ncp uasqk+ P x",
+                             width),
+                 setup);
+    CHECK_THAT(outcome.explanation, ContainsSubstring("one pass over the stored cells: ba+*"));
   }
   // Here the zeros matter.
   optimise("cp - S 1 A\ncp * A A A\ncp - A 1 A\ncp / S A Q\ncp isnan Q Q\ncp uak+ Q x", setup);

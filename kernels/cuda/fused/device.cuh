@@ -207,6 +207,19 @@ struct SparseRow {
       total = fma(values[first + at], vector[columns[first + at]], total);
     return total;
   }
+  /// Like `dot`, by any reduction, which also takes a zero if the row does not store all of its `cols` cells.
+  template <class F>
+  __device__ __forceinline__ double fold(const T* vector, Index cols) const {
+    T factors[held];
+    DEGREE_EACH(k, held) factors[k] = k * lanes < length ? vector[column[k]] : T(0);
+    double total = F::identity();
+    if (threadIdx.x % lanes == 0 && length < cols) total = F::combine(total, F::term(0, 0, 0));
+    DEGREE_EACH(k, held) if (k * lanes < length) total = F::combine(total, F::term(value[k] * factors[k], 0, 0));
+#pragma unroll 4
+    for (int at = held * lanes; at < length; at += lanes)
+      total = F::combine(total, F::term(values[first + at] * vector[columns[first + at]], 0, 0));
+    return total;
+  }
   __device__ __forceinline__ void scatter(T scale, double* sums) const {
     DEGREE_EACH(k, held) {
       if (k * lanes < length) atomicAdd(sums + column[k], double(value[k] * scale));

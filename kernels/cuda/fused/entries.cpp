@@ -63,7 +63,8 @@ DEGREE_EACH(k, K) if (team == 0 && holds(k)) {}[row * kRank + lane + k * kLanes]
 
 StageCode generateEntries(const fused::Kernel& kernel) {
   const std::vector<int> words = wordsOf(kernel);
-  const Index rank = kernel.nodes[1].kind == Kind::Rows ? kernel.nodes[1].cols : 0;
+  const auto side = std::ranges::find(kernel.nodes, Kind::Side, &fused::Node::kind);
+  const Index rank = side != kernel.nodes.end() ? side->cols : 0;
   const Index lanes = std::min<Index>(32, Index(std::bit_ceil(uint64_t(ceilDiv(rank, 4)))));
   const Index cells = ceilDiv(rank, lanes);
   // Among few rows, a long one matters more.
@@ -77,10 +78,9 @@ __device__ __forceinline__ void runRow(const Word* w, Index row, Index begin, In
 const int lane = threadIdx.x % kLanes, team = threadIdx.x % 32 / kLanes, warp = threadIdx.x / 32;
 const IndexArray columns{{w[{}].pointer, w[{}].index != 0}};)",
            words[0] + 2, words[0] + 3);
-  if (rank > 0) {
-    out.line(R"(const auto holds = [&](int k) {{ return lane + k * kLanes < kRank; }};
-T left[K], sums[K] = {{}};
-DEGREE_EACH(k, K) left[k] = holds(k) ? {}[row * kRank + lane + k * kLanes] : T(0);)",
+  if (rank > 0) out.line("const auto holds = [&](int k) {{ return lane + k * kLanes < kRank; }};\nT sums[K] = {{}};");
+  if (kernel.nodes[1].kind == Kind::Rows) {
+    out.line("T left[K]; DEGREE_EACH(k, K) left[k] = holds(k) ? {}[row * kRank + lane + k * kLanes] : T(0);",
              pointerAt(words[1]));
   }
   for (size_t id = 0; id < kernel.nodes.size(); ++id) {

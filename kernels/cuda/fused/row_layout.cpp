@@ -50,12 +50,6 @@ RowLayout::RowLayout(const fused::Kernel& kernel, const Target& target, bool rep
     }
   }
   style == Style::Tensor ? planTensorCores(target) : planRegisters(target, repeatable, threads == 0);
-  // More lanes to a row leave each fewer cells of the vectors that it keeps.
-  while (style == Style::Teams && objection == kTooManyRegisters && lanes < 32 && blockCells == 0) {
-    lanes *= 2;
-    objection = nullptr;
-    planRegisters(target, repeatable, threads == 0);
-  }
   for (const Node& node : kernel.nodes) {
     if (!node.isSink() || node.cells() == 1 || kernel[node.args[0]].kind == Kind::SparseRows) continue;
     const Index slots = lanes < 32 && std::has_single_bit(unsigned(lanes)) ? this->threads / 32 : this->threads / lanes;
@@ -83,6 +77,10 @@ bool RowLayout::foldsInFloat(const Node& node) const {
 }
 
 bool RowLayout::scans() const { return std::ranges::count(kernel.nodes, Kind::Scan, &Node::kind) > 0; }
+
+bool RowLayout::rereads(const Node& node) const {
+  return rereadsVectors && node.kind == Kind::Side && node.cells() > 1;
+}
 
 void RowLayout::chooseStyle(const Target& target) {
   Index widest = 1;
@@ -130,6 +128,7 @@ void RowLayout::chooseStyle(const Target& target) {
 void RowLayout::planRegisters(const Target& target, bool repeatable, bool mayChooseThreads) {
   int loaded = 0;
   int kept = 0;
+  int ofVectors = 0;
   int work = 0;
   int mostSparseGroups = 0;
   for (size_t id = 0; id < kernel.nodes.size(); ++id) {
@@ -147,11 +146,15 @@ void RowLayout::planRegisters(const Target& target, bool repeatable, bool mayCho
       blockOffsets[id] = std::exchange(blockCells, blockCells + node.cells());
     } else if (node.kind == Kind::Scan) {
       ++kept;
+    } else if (node.kind == Kind::Side && inRegisters[id] && node.cells() > 1) {
+      ofVectors += cellsOf(node.cells());
     } else if (node.isSink() || (node.kind == Kind::Side && inRegisters[id])) {
       kept += multipliesInLanes(node) ? cellsOf(std::max(node.rows, node.cols)) * int(std::min(node.rows, node.cols))
                                       : cellsOf(node.cells());
     }
   }
+  rereadsVectors = style == Style::Teams && ofVectors > 32;
+  if (!rereadsVectors) kept += ofVectors;
   if (loaded + kept > 64) objection = kTooManyRegisters;
   // Enough loads in flight to cover the memory's latency, in code that is not too long.
   const int inFlight = (style == Style::Teams ? 18 : 12) * int(8 / sizeOf(target.cellType));
@@ -169,6 +172,8 @@ void RowLayout::planRegisters(const Target& target, bool repeatable, bool mayCho
   if (!mayChooseThreads) return;
   // Sums that fill shared memory leave room for one block, which then has to be large.
   if (blockCells > 4096) threads = loaded + kept <= 12 ? 1024 : 512;
+  // The compiler would otherwise keep the vectors after all.
+  if (rereadsVectors && threads == 256 && loaded + kept <= 32) blocksPerMultiprocessor = 2;
   if (style != Style::Columns) return;
   threads = int(roundUp(Index{threads} / lanes * lanes, 32));
   // Left to itself the compiler takes so many registers that too few blocks run: 13.3 against 7.9 ms on one workload.

@@ -30,11 +30,14 @@ struct RowLayout {
   bool foldsInFloat(const fused::Node& node) const;
 
   bool scans() const;
+  /// Whether it is a vector that is read from the cache at each use, since there are too many for the registers.
+  bool rereads(const fused::Node& node) const;
 
   const fused::Kernel& kernel;
   bool isSingle;
   const char* objection = nullptr;
   Style style = Style::Columns;
+  bool rereadsVectors = false;
   int threads = 256;
   int lanes = 1;
   int groups = 1;

@@ -90,6 +90,7 @@ class RowsGenerator {
   std::string value(Ref ref) const {
     const Node& node = kernel_[ref];
     if (node.kind == Kind::Scalar) return fmt::format("n{}", ref.node);
+    if (layout_.rereads(node)) return fmt::format("({} ? {}[col(k)] : T(1))", holds(node.cells()), pointer(ref.node));
     if (node.kind == Kind::Side) return fmt::format("n{}[{}]", ref.node, node.cells() == 1 ? "0" : "k");
     return fmt::format("n{}[r][{}]", ref.node, node.cols == 1 ? "0" : "k");
   }
@@ -115,7 +116,7 @@ class RowsGenerator {
 
   void declare(int id, const Node& node) {
     if (node.kind == Kind::Scalar) out_.line("const T n{} = scalarAt(w + {});", id, words_[id]);
-    if (node.kind == Kind::Side && layout_.inRegisters[id]) {
+    if (node.kind == Kind::Side && layout_.inRegisters[id] && !layout_.rereads(node)) {
       out_.line("T n{0}[{1}]; DEGREE_EACH(k, {1}) n{0}[k] = {2} ? {3}[{4}] : T(1);", id, layout_.cellsOf(node.cells()),
                 holds(node.cells()), pointer(id), column(node.cells()));
     }
@@ -240,7 +241,10 @@ class RowsGenerator {
   void foldRows(int id, const Node& node) {
     const Index width = termWidth(node);
     out_.line("Total<{}> t{}[R];", foldOf(node), id);
-    if (isSparse(node)) {
+    if (isSparse(node) && node.reduction != Reduction::Sum) {
+      out_.line("DEGREE_EACH(r, R) t{}[r] = n{}[r].fold<{}>({}, {});", id, node.args[0].node, reducerOf(node),
+                pointer(node.args[1].node), width);
+    } else if (isSparse(node)) {
       out_.line("DEGREE_EACH(r, R) t{}[r] = n{}[r].dot({});", id, node.args[0].node, pointer(node.args[1].node));
     } else {
       const std::string total = fmt::format("t{}[r]", id);
