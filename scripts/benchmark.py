@@ -11,7 +11,20 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from benchmarks import capped, field, general, kernels, lenet, library, ranks, startup, systemds, transforms, workloads
+from benchmarks import (
+    capped,
+    field,
+    general,
+    kernels,
+    lenet,
+    library,
+    ranks,
+    startup,
+    sweep,
+    systemds,
+    transforms,
+    workloads,
+)
 from benchmarks.program import BenchmarkError, Program
 
 Results = dict[str, Any]
@@ -104,6 +117,17 @@ class Benchmark:
         if results:
             print(f"\nScore: {field.score([run['peer_ms'] / run['ms'] for run in results.values()]):.2f}")
         return results
+
+    def sweep(self) -> Results:
+        title = f"Ten steps on {sweep.CELLS * self.options.scale:.0f} cells, by columns and classes or centres, in ms."
+        print_heading(title, "", "degree", "Eager PyTorch", "Speed-up")
+
+        def measure(name: str) -> Results:
+            run = sweep.measure(self.program, sweep.CASES[name], self.options.scale, self.options.device)
+            print_row(name, f"{run['ms']:.1f}", f"{run['peer_ms']:.1f}", f"{run['peer_ms'] / run['ms']:.2f}")
+            return run
+
+        return self.each(sweep.CASES, measure)
 
     def library(self) -> Results:
         rows = self.options.rows
@@ -268,11 +292,12 @@ class Benchmark:
 
 def main() -> int:
     parts = ["workloads", "streaming", "tsmm", "scalars", "general"]
+    when_named = ["field", "sweep", "capped", "library", "lenet", "startup", "calls", "systemds", "transforms", "ranks"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--parts",
         nargs="+",
-        choices=[*parts, "field", "capped", "library", "lenet", "startup", "calls", "systemds", "transforms", "ranks"],
+        choices=[*parts, *when_named],
         default=parts,
     )
     names = sorted({*workload_names(), *lenet.WIDTHS, *ranks.CASES, *field.NAMES})
@@ -290,7 +315,7 @@ def main() -> int:
     parser.add_argument(
         "--ranks", type=int, default=8, metavar="N", help="for the part of that name, which needs mpirun"
     )
-    parser.add_argument("--scale", type=float, default=1, help="of the rows, for the part 'ranks'")
+    parser.add_argument("--scale", type=float, default=1, help="of the rows, for the parts 'ranks' and 'sweep'")
     parser.add_argument("--field", type=Path, default=Path("field"), metavar="FOLDER", help="its programs and twins")
     parser.add_argument("--field-size", choices=["small", "full"], default="full")
     group = parser.add_argument_group("the parts 'library' and 'lenet', which need PyTorch and run only when named")
@@ -303,6 +328,8 @@ def main() -> int:
     options = parser.parse_args()
     if "library" in options.parts and (options.precision != "double" or options.rows < 1000):
         parser.error("the part 'library' takes double precision and 1000 rows or more")
+    if "sweep" in options.parts and options.precision != "double":
+        parser.error("the part 'sweep' takes double precision")
     benchmark = Benchmark(options)
     if options.compile_plans:
         library.compile_plans(benchmark.program, options.compile_plans, options.rows)

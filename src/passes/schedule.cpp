@@ -44,7 +44,7 @@ class Scheduler {
 
   Schedule run() {
     while (!pending_.empty()) {
-      if (addHostNode(false) || addSmallStage(false) || addUnfusable() || addStageBeforePairs() || addRowsStage() ||
+      if (addHostNode(false) || addSmallStage(false) || addUnfusable() || addStageBeforeLargePass() || addRowsStage() ||
           addSmallStage(true) || addHostNode(true))
         continue;
       throw Refusal{"its steps cannot be ordered"};
@@ -287,23 +287,30 @@ class Scheduler {
     return std::max(graph_[id].type.cells(), graph_[id].is(Class::Slice) ? 0 : largestOperand(id));
   }
 
-  /// A pass over all pairs of two vectors waits for far cheaper steps, which may make more such vectors. If it began
-  /// without those, it would have to store its pairs for a second pass.
-  bool addStageBeforePairs() {
-    constexpr Index kFarCheaper = 64;
-    constexpr Index kManyPairs = Index{1} << 22;
-    Index pairs = 0;
-    for (const int id : pending_) {
-      const Index cells = graph_[id].type.cells();
-      if (graph_[id].is(Class::Map) && cells > kFarCheaper * largestOperand(id)) pairs = std::max(pairs, cells);
-    }
-    return pairs >= kManyPairs && addRowsStage(pairs / kFarCheaper);
+  Index rowsTouched(int id) const {
+    const Node& node = graph_[id];
+    return (node.is(Class::Reduce) || node.is(Class::Product) ? graph_[node.args[0]] : node).type.rows;
   }
 
-  bool addRowsStage(Index mostCells = INT64_MAX) {
+  /// A large pass waits for far cheaper steps, whose results it may read whole. If it began without those, it would
+  /// have to store its own for a second pass. Steps over its own rows can join it instead, unless it goes over all
+  /// pairs of two vectors, which may be their results.
+  bool addStageBeforeLargePass() {
+    constexpr Index kFarCheaper = 64;
+    const int largest = std::ranges::max(pending_, {}, [&](int id) { return cellsTouched(id); });
+    const Index cells = cellsTouched(largest);
+    if (cells < Index{1} << 22) return false;
+    const bool hasPairs = std::ranges::any_of(pending_, [&](int id) {
+      return graph_[id].is(Class::Map) && cellsTouched(id) > std::max(cells / 2, kFarCheaper * largestOperand(id));
+    });
+    return addRowsStage(cells / kFarCheaper, hasPairs ? 0 : rowsTouched(largest));
+  }
+
+  bool addRowsStage(Index mostCells = INT64_MAX, Index avoidedRows = 0) {
     mostCells_ = mostCells;
-    const auto first =
-        std::ranges::find_if(pending_, [&](int id) { return cellsTouched(id) <= mostCells && canStart(id); });
+    const auto first = std::ranges::find_if(pending_, [&](int id) {
+      return cellsTouched(id) <= mostCells && rowsTouched(id) != avoidedRows && canStart(id);
+    });
     if (first == pending_.end()) return false;
     StageBuilder rows = builder(Space::Rows);
     rows.add(*first);

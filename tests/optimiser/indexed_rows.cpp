@@ -73,6 +73,21 @@ void checkIndexedRows(const Setup& setup, Index rows, Index cols) {
   for (const auto& [plan, explained] : plans) checkLikePlain(setup, inputs, {start + plan, explained});
 }
 
+void checkWideProducts(const Setup& setup, Index cols, Index thin) {
+  INFO(cols << " x " << thin);
+  constexpr Index kRows = 34003;
+  const Data inputs = {{"X", randomEighths(kRows, cols, 1, 1)},
+                       {"B", randomEighths(thin, cols, 1, 2)},
+                       {"A", randomEighths(kRows, thin, 1, 3)}};
+  const std::string scores = "cp ba+* X B S 1 false true\ncp * S 0.01 S\ncp tanh S S\n";
+  const std::vector<ExplainedPlan> plans = {
+      {scores + "cp - S A S\ncp uack+ S t\ncp ba+* X S G 1 true false\ncp + G t Y", "ba+* * tanh - uack+ ba+*"},
+      {scores + "cp ba+* S X G 1 true false\ncp uark+ S s\ncp uak+ G g\ncp * s g Y", "ba+* * tanh ba+* uark+"},
+      {"cp ba+* A X Y 1 true false", ""},
+  };
+  for (const ExplainedPlan& plan : plans) checkLikePlain(setup, inputs, plan);
+}
+
 void checkFusedScans(const Setup& setup) {
   const Data inputs = {{"X", randomEighths(29, 40001, 1, 1)}};
   for (const std::string scan : {"ucumk+", "ucum*", "ucummin", "ucummax"}) {

@@ -11,4 +11,7 @@ void checkIndexedRows(const Setup& setup, Index rows, Index cols);
 /// Likewise for scans down very many columns, which only a GPU fuses.
 void checkFusedScans(const Setup& setup);
 
+/// Likewise for both products of a matrix that is too wide for one warp, with a thin one.
+void checkWideProducts(const Setup& setup, Index cols, Index thin);
+
 }  // namespace degree::core::testing

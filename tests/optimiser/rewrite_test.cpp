@@ -58,6 +58,12 @@ TEST_CASE("they join a pass on the GPU, as do scans", "[optimiser][graph][.gpu]"
   checkFusedScans(gpu());
 }
 
+TEST_CASE("warps share the products of a matrix that is too wide for one", "[optimiser][.gpu]") {
+  for (const auto& [cols, thin] : {std::pair{259, 11}, {400, 8}, {784, 10}, {128, 32}, {130, 40}})
+    checkWideProducts(gpu(), cols, thin);
+  checkWideProducts(gpu(Precision::Single), 300, 20);
+}
+
 TEST_CASE("left indexing in a pass is in place, and a stencil swaps two matrices", "[optimiser]") {
   const std::string start = "cp rand 5000 2000 1000 0 1 1 9 uniform H\nfor i from 1 to 20 do\n";
   const std::string end = "\nend\ncp uak+ H x";
@@ -81,6 +87,13 @@ TEST_CASE("differences of all pairs in several coordinates are not stored", "[op
     const Outcome outcome = optimise(plan + "cp * D1 D2 P\ncp max P D3 P\ncp uark+ P s\ncp uasqk+ s x", setup);
     CHECK(outcome.statistics.peakBytes < 5000 * 5000 * 8 / 4);
   }
+}
+
+TEST_CASE("a large pass waits for the cheap one whose result it reads whole", "[optimiser]") {
+  const Outcome outcome = optimise(
+      "cp rand 15000 300 1000 0 1 1 9 uniform A\ncp rand 20 300 1000 0 1 1 8 uniform C\nwhile false do\nend\n"
+      "cp ba+* A C D 1 false true\ncp uarsqk+ C n\ncp r' n n\ncp - D n D\ncp uamax D x");
+  CHECK_THAT(outcome.explanation, ContainsSubstring("ba+* - uamax"));
 }
 
 TEST_CASE("columns that are read again and again come from a transposed copy, until the matrix changes",

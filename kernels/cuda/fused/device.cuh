@@ -262,11 +262,52 @@ __device__ __forceinline__ void startTile(T* tile, const T* matrix, Index top, I
   }
 }
 
-/// Lays out an inner x width matrix as the fragments that multiplyTile reads in order.
-template <int inner, int width, bool transposed, class T>
+/// Like startTile, for the `slab` columns from `left` on. It leaves those past the matrix alone.
+template <int width, int slab, int rows, class T>
+__device__ __forceinline__ void startSlab(T* tile, const T* matrix, int left, Index top, Index bottom) {
+  const auto copy = [&]<int atOnce>() {
+    const T* source = matrix + top * width + left;
+    const int present = int(lesser<Index>(bottom - top, rows));
+    // Each quarter of the warp takes a row.
+    DEGREE_EACH(group, rows / 4) {
+      const int row = 4 * group + threadIdx.x % 32 / 8;
+      const T* line = row < present ? source + row * width : matrix + left;
+      DEGREE_EACH(k, (slab + 8 * atOnce - 1) / (8 * atOnce)) {
+        const int col = (8 * k + threadIdx.x % 8) * atOnce;
+        if (col < slab && col < width - left)
+          startCopy<atOnce>(tile + row * pitchOf(slab) + col, line + col, row < present);
+      }
+    }
+  };
+  constexpr int kAtOnce = 16 / sizeof(T);
+  if (width % kAtOnce == 0 && reinterpret_cast<size_t>(matrix) % 16 == 0) {
+    copy.template operator()<kAtOnce>();
+  } else {
+    copy.template operator()<1>();
+  }
+}
+
+/// Gives each of the warps that share some rows the sum of their slabs' products. The whole block takes part.
+template <int slabs, int groups, int cells, class T>
+__device__ __forceinline__ void sumSlabs(const double (&own)[groups][cells], double* exchange,
+                                         T (&out)[groups][cells]) {
+  const int warp = threadIdx.x / 32;
+  const auto at = [&](int of, int r, int k) { return ((of * groups + r) * cells + k) * 32 + threadIdx.x % 32; };
+  __syncthreads();
+  DEGREE_EACH(r, groups) DEGREE_EACH(k, cells) exchange[at(warp, r, k)] = own[r][k];
+  __syncthreads();
+  DEGREE_EACH(r, groups) DEGREE_EACH(k, cells) {
+    double total = 0;
+    DEGREE_EACH(slab, slabs) total += exchange[at(warp / slabs * slabs + slab, r, k)];
+    out[r][k] = total;
+  }
+}
+
+/// Lays out an inner x width matrix, with zeros up to `padded` rows, as the fragments that multiplyTile reads in order.
+template <int inner, int width, bool transposed, int padded, class T>
 __device__ __forceinline__ void loadFragments(double* fragments, const T* side) {
   constexpr int kTiles = (width + 7) / 8;
-  for (int at = threadIdx.x; at < (inner + 3) / 4 * kTiles * 32; at += blockDim.x) {
+  for (int at = threadIdx.x; at < (padded + 3) / 4 * kTiles * 32; at += blockDim.x) {
     const int row = at / 32 / kTiles * 4 + at % 4;
     const int col = at / 32 % kTiles * 8 + at % 32 / 4;
     fragments[at] = row < inner && col < width ? side[transposed ? col * inner + row : row * width + col] : 0;
@@ -274,8 +315,8 @@ __device__ __forceinline__ void loadFragments(double* fragments, const T* side) 
 }
 
 /// out = tile · side. A product has a long latency, so a narrow result is summed in several chains.
-template <int inner, int width, int groups, int cells, class T>
-__device__ __forceinline__ void multiplyTile(const T* tile, const double* fragments, T (&out)[groups][cells]) {
+template <int inner, int width, int groups, int cells, class T, class Out>
+__device__ __forceinline__ void multiplyTile(const T* tile, const double* fragments, Out (&out)[groups][cells]) {
   constexpr int kTiles = (width + 7) / 8;
   constexpr int kSteps = (inner + 3) / 4;
   constexpr int kChains = kSteps < 8 || kTiles * groups > 2 ? 1 : 4 / kTiles;
@@ -331,22 +372,22 @@ struct CrossSums {
     }
   }
 
-  /// Adds the warps' sums in order, and stores them as wide x thin, or `flipped`.
-  template <bool flipped>
+  /// Adds the warps' sums in order, and stores them as whole x thin, or `flipped`. Several warps may each have a slab.
+  template <bool flipped, int whole, int slabs>
   __device__ __forceinline__ void store(double* shared, double* out) const {
     const int lane = threadIdx.x % 32;
     for (int warp = 0; warp < blockDim.x / 32; ++warp) {
       __syncthreads();
       if (warp != threadIdx.x / 32) continue;
       DEGREE_EACH(i, kDown) DEGREE_EACH(j, kAcross) DEGREE_EACH(e, 2) {
-        const int row = 8 * i + lane / 4;
+        const int row = warp % slabs * wide + 8 * i + lane / 4;
         const int col = 8 * j + lane % 4 * 2 + e;
-        double* cell = shared + (flipped ? col * wide + row : row * thin + col);
-        if (row < wide && col < thin) *cell = (warp == 0 ? 0 : *cell) + sums[i][j][e];
+        double* cell = shared + (flipped ? col * whole + row : row * thin + col);
+        if (row < whole && col < thin) *cell = (warp < slabs ? 0 : *cell) + sums[i][j][e];
       }
     }
     __syncthreads();
-    for (int at = threadIdx.x; at < wide * thin; at += blockDim.x) out[at] = shared[at];
+    for (int at = threadIdx.x; at < whole * thin; at += blockDim.x) out[at] = shared[at];
   }
 };
 

@@ -13,6 +13,8 @@ using fused::Node;
 /// Fewer rows than this leave tensor cores idle, since a warp takes eight.
 constexpr Index kManyRows = 4096;
 constexpr Index kWidestInLanes = 16;
+/// Beside the tensor cores, a wider row value can only be an operand of products.
+constexpr Index kWidestBesideTensorCores = 64;
 
 constexpr const char* kTooManyRegisters = "its rows would not fit in registers";
 constexpr const char* kWideProduct = "the library multiplies wide matrices faster";
@@ -81,6 +83,14 @@ bool RowLayout::scans() const { return std::ranges::count(kernel.nodes, Kind::Sc
 bool RowLayout::rereads(const Node& node) const {
   return rereadsVectors && node.kind == Kind::Side && node.cells() > 1;
 }
+
+bool RowLayout::isInSlabs(const Node& node) const { return slabs > 1 && node.cols > kWidestBesideTensorCores; }
+
+Index RowLayout::tileWidth(const Node& node) const {
+  return isInSlabs(node) ? roundUp(ceilDiv(node.cols, slabs), 16) : node.cols;
+}
+
+Index RowLayout::tileCells(const Node& node) const { return Index{8} * groups * (roundUp(tileWidth(node), 16) + 4); }
 
 void RowLayout::chooseStyle(const Target& target) {
   Index widest = 1;
@@ -181,37 +191,86 @@ void RowLayout::planRegisters(const Target& target, bool repeatable, bool mayCho
   blocksPerMultiprocessor = std::clamp(65536 / (256 * registers), 1, 4);
 }
 
-void RowLayout::planTensorCores(const Target& target) {
-  Index widestInRegisters = 1;
-  Index sums = 0;
-  Index groupCells = 0;
+RowLayout::Registers RowLayout::placeOperands() {
+  Registers registers;
+  blockCells = warpCells = 0;
+  std::ranges::fill(tileOffsets, -1);
   for (size_t id = 0; id < kernel.nodes.size(); ++id) {
     const Node& node = kernel.nodes[id];
     if (inRegisters[id])
-      widestInRegisters = std::max(widestInRegisters, node.kind == Kind::Side ? node.cells() : node.cols);
-    if (node.isSink() && !usesTensorCores(node)) sums += cellsOf(node.cells());
+      registers.widestRow = std::max(registers.widestRow, node.kind == Kind::Side ? node.cells() : node.cols);
+    if (node.isSink() && !usesTensorCores(node)) registers.sums += cellsOf(node.cells());
     if (!usesTensorCores(node)) continue;
-    const Index inner = kernel[node.args[0]].cols;
-    if (std::min(inner, node.cols) > 32) objection = kWideProduct;
-    if (node.kind == Kind::Product)
-      blockOffsets[id] = std::exchange(blockCells, blockCells + roundUp(inner, 4) * roundUp(node.cols, 8));
-    if (node.kind == Kind::CrossProduct)
-      sums += roundUp(std::max(inner, node.cols), 16) * roundUp(std::min(inner, node.cols), 8) / 32;
+    const Node& left = kernel[node.args[0]];
+    if (node.kind == Kind::Product) {
+      const Index inner = isInSlabs(left) ? slabs * tileWidth(left) : roundUp(left.cols, 4);
+      blockOffsets[id] = std::exchange(blockCells, blockCells + inner * roundUp(node.cols, 8));
+    } else {
+      const Node& right = kernel[node.args[1]];
+      registers.sums += roundUp(tileWidth(left.cols < right.cols ? right : left), 16) *
+                        roundUp(std::min(left.cols, right.cols), 8) / 32;
+    }
     for (const fused::Ref arg : node.args) {
       if (kernel[arg].kind == Kind::Side || tileOffsets[arg.node] >= 0) continue;
-      tileOffsets[arg.node] = std::exchange(groupCells, groupCells + 8 * (roundUp(kernel[arg].cols, 16) + 4));
+      const int buffers = slabs > 1 && kernel[arg].isInput() ? 2 : 1;
+      tileOffsets[arg.node] = std::exchange(warpCells, warpCells + buffers * tileCells(kernel[arg]));
     }
   }
-  if (widestInRegisters > 64 || sums + 2 * cellsOf(widestInRegisters) > 88) objection = kTooManyRegisters;
-  const auto cellsPerDouble = Index(sizeof(double) / sizeOf(target.cellType));
-  groups = groupCells <= 1280 * cellsPerDouble && widestInRegisters <= 32 ? 2 : 1;
-  warpCells = groups * groupCells;
-  for (Index& offset : tileOffsets) offset *= offset > 0 ? groups : 1;
-  const Index fitting = (Index(target.sharedBytes / sizeof(double)) - blockCells) * cellsPerDouble / warpCells;
-  if (fitting < 5) objection = "shared memory is full";
-  threads = 32 * int(std::clamp<Index>(fitting, 1, sums <= 64 && fitting < 16 ? 12 : 8));
+  return registers;
+}
+
+const char* RowLayout::objectionTo(Registers registers, Index widestThinSide) const {
+  if (registers.widestRow > kWidestBesideTensorCores || registers.sums + 2 * cellsOf(registers.widestRow) > 88)
+    return kTooManyRegisters;
+  const auto isWide = [&](const Node& node) {
+    return usesTensorCores(node) && std::min(kernel[node.args[0]].cols, node.cols) > widestThinSide;
+  };
+  return std::ranges::any_of(kernel.nodes, isWide) ? kWideProduct : nullptr;
+}
+
+Index RowLayout::fittingWarps(const Target& target, Index doublesPerWarp) const {
+  return (Index(target.sharedBytes / sizeof(double)) - blockCells) / (warpCells / (isSingle ? 2 : 1) + doublesPerWarp);
+}
+
+void RowLayout::planTensorCores(const Target& target) {
+  const Index cellsPerDouble = isSingle ? 2 : 1;
+  const Registers registers = placeOperands();
+  if (warpCells <= 1280 * cellsPerDouble && registers.widestRow <= 32) {
+    groups = 2;
+    placeOperands();
+  }
+  const Index fitting = fittingWarps(target, 0);
+  objection = fitting < 5 ? "shared memory is full" : objectionTo(registers, 32);
+  if (objection != nullptr) return planSlabs(target);
+  threads = 32 * int(std::clamp<Index>(fitting, 1, registers.sums <= 64 && fitting < 16 ? 12 : 8));
   sharedCells = blockCells + threads / 32 * warpCells / cellsPerDouble;
-  blocksPerMultiprocessor = sums <= 40 && 2 * (sharedCells * sizeof(double) + 2048) <= target.sharedBytes ? 2 : 1;
+  blocksPerMultiprocessor =
+      registers.sums <= 40 && 2 * (sharedCells * sizeof(double) + 2048) <= target.sharedBytes ? 2 : 1;
+}
+
+/// Takes the fewest slabs that leave a block enough warps, and lifts the objection if there are such.
+void RowLayout::planSlabs(const Target& target) {
+  constexpr int kFewestWarps = 7;
+  // A block first lays out its fragments, which only many rows pay for.
+  if (kernel.rows < Index{256} * target.multiprocessors) return;
+  for (slabs = 2; slabs <= 8; ++slabs) {
+    if (std::ranges::none_of(kernel.nodes,
+                             [&](const Node& node) { return node.kind == Kind::Rows && isInSlabs(node); }))
+      break;
+    for (groups = 2; groups >= 1; --groups) {
+      const Registers registers = placeOperands();
+      const Index rowDoubles = Index{groups} * cellsOf(registers.widestRow);
+      if (objectionTo(registers, 48) != nullptr || registers.sums + 2 * rowDoubles > 88) continue;
+      const Index mostWarps = registers.sums + 2 * rowDoubles <= 48 ? 12 : 8;
+      const Index warps = std::min(fittingWarps(target, 32 * rowDoubles), mostWarps) / slabs * slabs;
+      if (warps < kFewestWarps) continue;
+      threads = 32 * int(warps);
+      exchangeOffset = std::exchange(blockCells, blockCells + threads * rowDoubles);
+      sharedCells = blockCells + warps * warpCells / (isSingle ? 2 : 1);
+      objection = nullptr;
+      return;
+    }
+  }
 }
 
 }  // namespace degree::core::cuda

@@ -11,7 +11,8 @@ struct RowLayout {
     Columns,
     /// A power of two of lanes folds each row.
     Teams,
-    /// Four lanes to a row, as the tensor cores want it, with the operands of products in shared memory.
+    /// Four lanes to a row, as the tensor cores want it, with the operands of products in shared memory. If a
+    /// matrix is too wide for one warp, several share its rows: each takes a slab of its columns, and repeats the rest.
     Tensor,
   };
 
@@ -30,6 +31,11 @@ struct RowLayout {
   bool foldsInFloat(const fused::Node& node) const;
 
   bool scans() const;
+  /// Whether the warps each hold a slab of this row value, and how many of its columns a warp's tile has.
+  bool isInSlabs(const fused::Node& node) const;
+  Index tileWidth(const fused::Node& node) const;
+  /// Of one buffer. With slabs an input has two, so that the next rows arrive while the block works on these.
+  Index tileCells(const fused::Node& node) const;
   /// Whether it is a vector that is read from the cache at each use, since there are too many for the registers.
   bool rereads(const fused::Node& node) const;
 
@@ -42,12 +48,14 @@ struct RowLayout {
   int lanes = 1;
   int groups = 1;
   Index tiles = 1;
+  int slabs = 1;
   int blocksPerMultiprocessor = 1;
   std::vector<bool> inRegisters;
   /// -1 for none. A node's tile within a warp's is in cells, as `warpCells` is. The rest is in doubles, such as a
   /// product's fragments or sparse sums.
   std::vector<Index> tileOffsets;
   std::vector<Index> blockOffsets;
+  Index exchangeOffset = 0;
   Index blockCells = 0;
   Index warpCells = 0;
   Index sharedCells = 0;
@@ -55,6 +63,15 @@ struct RowLayout {
  private:
   void chooseStyle(const Target& target);
   void planTensorCores(const Target& target);
+  void planSlabs(const Target& target);
+  struct Registers {
+    Index sums = 0;
+    Index widestRow = 1;
+  };
+  /// Places the tiles and fragments for the present `slabs` and `groups`.
+  Registers placeOperands();
+  const char* objectionTo(Registers registers, Index widestThinSide) const;
+  Index fittingWarps(const Target& target, Index doublesPerWarp) const;
   void planRegisters(const Target& target, bool repeatable, bool mayChooseThreads);
 };
 

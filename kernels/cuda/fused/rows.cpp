@@ -23,7 +23,7 @@ class RowsGenerator {
     code_.blocksPerMultiprocessor = layout_.blocksPerMultiprocessor;
     code_.sharedBytes = layout_.sharedCells * sizeof(double);
     code_.tiles = layout_.tiles;
-    code_.rowsPerStep = Index{teams} * layout_.groups;
+    code_.rowsPerStep = Index{teams} * layout_.groups / layout_.slabs;
     code_.isSequential = layout_.scans();
     const auto goesAnywhere = [](const Node& node) { return node.kind == Kind::LookUp || node.isPlacement(); };
     code_.joinsLoops = layout_.style != Style::Tensor && layout_.blockCells == 0 && !code_.isSequential &&
@@ -31,15 +31,21 @@ class RowsGenerator {
     open(teams);
     forEachNode(&RowsGenerator::declare);
     if (layout_.sharedCells > 0) out_.line("__syncthreads();");
+    if (layout_.slabs > 1) startTiles("0", fmt::format("part * {}", code_.rowsPerStep));
     out_.line("for (Index top = part * {0}; top < rows; top += parts * {0}) {{", code_.rowsPerStep);
     out_.line("const auto row = [&](int r) {{ return top + {}; }};",
-              layout_.style == Style::Tensor ? "(threadIdx.x / 32 * R + r) * 8 + team % 8" : "r * kTeams + team");
+              layout_.style == Style::Tensor ? "(crew * R + r) * 8 + team % 8" : "r * kTeams + team");
     out_.line("const auto live = [&](int r) {{ return team < kTeams && row(r) < rows; }};");
+    if (layout_.slabs > 1) {
+      startTiles("1 - phase", fmt::format("top + parts * {}", code_.rowsPerStep));
+    } else if (layout_.style == Style::Tensor) {
+      startTiles("0", "top");
+    }
     forEachNode(&RowsGenerator::load);
-    if (layout_.style == Style::Tensor) out_.line("commitCopies(); awaitCopies<0>(); __syncwarp();");
+    if (layout_.style == Style::Tensor) awaitTiles();
     forEachNode(&RowsGenerator::compute);
     if (layout_.style == Style::Tensor) out_.line("__syncwarp();");
-    out_.line("}}");
+    out_.line("{}", layout_.slabs > 1 ? "phase = 1 - phase;\n}\nawaitCopies<0>();" : "}");
     // Sparse sums leave shared memory before the other sinks use it.
     forEachNode(&RowsGenerator::storeSparseSums);
     forEachNode(&RowsGenerator::storeSink);
@@ -67,13 +73,22 @@ class RowsGenerator {
     out_.line("const auto col = [&](int k) {{ return origin + local(k); }};");
     out_.line("const bool leads = lane == 0 && origin == 0;");
     if (layout_.style != Style::Tensor) return;
+    // A crew is the warps that share their rows.
+    out_.line("const int slab = threadIdx.x / 32 % {0}, crew = threadIdx.x / 32 / {0};\nint phase = 0;", layout_.slabs);
     out_.line("T* tiles = reinterpret_cast<T*>(shared + {}) + threadIdx.x / 32 * {};", layout_.blockCells,
               layout_.warpCells);
     out_.line("for (int at = threadIdx.x % 32; at < {}; at += 32) tiles[at] = 0;", layout_.warpCells);
   }
 
   std::string pointer(int id) const { return fmt::format("static_cast<T*>(w[{}].pointer)", words_[id]); }
-  std::string tile(int id) const { return fmt::format("tiles + {}", layout_.tileOffsets[id]); }
+  std::string tile(int id, const char* buffer = "phase") const {
+    const Node& node = kernel_.nodes[id];
+    if (layout_.slabs == 1 || !node.isInput()) return fmt::format("tiles + {}", layout_.tileOffsets[id]);
+    return fmt::format("tiles + {} + ({}) * {}", layout_.tileOffsets[id], buffer, layout_.tileCells(node));
+  }
+  int slabsOf(const Node& node) const { return layout_.isInSlabs(node) ? layout_.slabs : 1; }
+  static Ref widerFactor(const Node& cross) { return cross.args[cross.rows < cross.cols ? 1 : 0]; }
+  static Ref thinnerFactor(const Node& cross) { return cross.args[cross.rows < cross.cols ? 0 : 1]; }
   bool isSparse(const Node& node) const { return kernel_[node.args[0]].kind == Kind::SparseRows; }
 
   std::string eachCell(Index width) const {
@@ -81,7 +96,10 @@ class RowsGenerator {
   }
   /// Whether the lane holds a real cell, and whether it is the one that answers for it.
   static std::string holds(Index width) { return width == 1 ? "true" : fmt::format("col(k) < {}", width); }
-  static std::string owns(Index width) { return width == 1 ? "live(r) && leads" : "live(r) && " + holds(width); }
+  std::string owns(Index width) const {
+    return fmt::format("live(r) && {}{}", width == 1 ? "leads" : holds(width),
+                       layout_.slabs > 1 ? " && slab == 0" : "");
+  }
   static const char* column(Index width) { return width == 1 ? "0" : "col(k)"; }
   static std::string position(Index width) {
     return width == 1 ? "row(r)" : fmt::format("row(r) * {} + col(k)", width);
@@ -121,14 +139,16 @@ class RowsGenerator {
                 holds(node.cells()), pointer(id), column(node.cells()));
     }
     if (node.kind == Kind::Product && layout_.usesTensorCores(node)) {
-      out_.line("loadFragments<{}, {}, {}>(shared + {}, {});", kernel_[node.args[0]].cols, node.cols,
-                node.args[1].transposed, layout_.blockOffsets[id], pointer(node.args[1].node));
+      const Node& left = kernel_[node.args[0]];
+      out_.line("loadFragments<{}, {}, {}, {}>(shared + {}, {});", left.cols, node.cols, node.args[1].transposed,
+                slabsOf(left) * layout_.tileWidth(left), layout_.blockOffsets[id], pointer(node.args[1].node));
     }
     if (node.kind == Kind::Scan) out_.line("double s{} = {}::identity();", id, reducerOf(node));
     if (node.isPlacement()) out_.line("const Index start{} = scalarAt(w + {});", id, words_[node.args.back().node]);
     if (!node.isSink()) return;
     if (layout_.usesTensorCores(node)) {
-      out_.line("CrossSums<{}, {}> s{};", std::max(node.rows, node.cols), std::min(node.rows, node.cols), id);
+      out_.line("CrossSums<{}, {}> s{};", layout_.tileWidth(kernel_[widerFactor(node)]), std::min(node.rows, node.cols),
+                id);
     } else if (layout_.multipliesInLanes(node)) {
       out_.line("double s{}[{}][{}] = {{}};", id, std::min(node.rows, node.cols),
                 layout_.cellsOf(std::max(node.rows, node.cols)));
@@ -141,6 +161,30 @@ class RowsGenerator {
     }
   }
 
+  void startTiles(const char* buffer, const std::string& top) {
+    for (int id = 0; id < int(kernel_.nodes.size()); ++id) {
+      const Node& node = kernel_.nodes[id];
+      if (node.kind != Kind::Rows || layout_.tileOffsets[id] < 0) continue;
+      if (layout_.isInSlabs(node)) {
+        out_.line("startSlab<{0}, {1}, 8 * R>({2}, {3}, slab * {1}, {4} + crew * 8 * R, rows);", node.cols,
+                  layout_.tileWidth(node), tile(id, buffer), pointer(id), top);
+      } else {
+        out_.line("startTile<{}, 8 * R>({}, {}, {} + crew * 8 * R, rows);", node.cols, tile(id, buffer), pointer(id),
+                  top);
+      }
+    }
+    out_.line("commitCopies();");
+  }
+
+  void awaitTiles() {
+    // A copy may overwrite an input that the crew's other warps have yet to read.
+    const auto isCopy = [](const Node& node) {
+      return node.stored && node.kind == Kind::Cell && node.op == CellOp::Copy;
+    };
+    const bool waitsForCrew = layout_.slabs > 1 && std::ranges::any_of(kernel_.nodes, isCopy);
+    out_.line("awaitCopies<{}>(); {}();", layout_.slabs > 1 ? 1 : 0, waitsForCrew ? "__syncthreads" : "__syncwarp");
+  }
+
   /// A cell that is not there is 1, on which no function takes its slow path.
   void load(int id, const Node& node) {
     if (node.kind == Kind::SparseRows) {
@@ -148,12 +192,7 @@ class RowsGenerator {
       out_.line("DEGREE_EACH(r, R) n{0}[r].locate(w + {1}, row(r), live(r));\nDEGREE_EACH(r, R) n{0}[r].load();", id,
                 words_[id]);
     }
-    if (node.kind != Kind::Rows) return;
-    if (layout_.tileOffsets[id] >= 0) {
-      out_.line("startTile<{}, 8 * R>({}, {}, top + threadIdx.x / 32 * 8 * R, rows);", node.cols, tile(id),
-                pointer(id));
-    }
-    if (!layout_.inRegisters[id]) return;
+    if (node.kind != Kind::Rows || !layout_.inRegisters[id]) return;
     out_.line("T n{0}[R][{1}]; {2} n{0}[r][k] = live(r) && {3} ? {4}[{5}] : T(1);", id, layout_.cellsOf(node.cols),
               eachCell(node.cols), holds(node.cols), pointer(id), position(node.cols));
   }
@@ -174,8 +213,7 @@ class RowsGenerator {
     } else if (node.kind == Kind::Scan) {
       out_.line("{1} n{0}[r][k] = s{0} = {2};", id, eachCell(node.cols), folded(node, fmt::format("s{}", id)));
     } else if (layout_.usesTensorCores(node)) {
-      out_.line("multiplyTile<{}, {}>({}, shared + {}, n{});", kernel_[node.args[0]].cols, node.cols,
-                tile(node.args[0].node), layout_.blockOffsets[id], id);
+      multiplyTile(id, node);
     } else if (layout_.multipliesInLanes(node)) {
       multiplyInLanes(id, node);
     } else {
@@ -207,6 +245,17 @@ class RowsGenerator {
     out_.line("const size_t i = row(r) - start{0} / {1}, j = {2} - start{0} % {1};", id, width, column(width));
     out_.line("if (i < {} && j < {}) {}[i * {} + j] = {};\n}}", node.rows, node.cols, pointer(id), node.cols,
               value(block));
+  }
+
+  void multiplyTile(int id, const Node& node) {
+    const Node& left = kernel_[node.args[0]];
+    const Index inner = layout_.tileWidth(left);
+    const std::string call = fmt::format("multiplyTile<{}, {}>({}, shared + {}", inner, node.cols,
+                                         tile(node.args[0].node), layout_.blockOffsets[id]);
+    if (!layout_.isInSlabs(left)) return out_.line("{}, n{});", call, id);
+    out_.line("double p{0}[R][{1}]; {2} + slab * {3}, p{0});", id, layout_.cellsOf(node.cols), call,
+              inner * ceilDiv(node.cols, 8) * 8);
+    out_.line("sumSlabs<{1}>(p{0}, shared + {2}, n{0});", id, layout_.slabs, layout_.exchangeOffset);
   }
 
   /// Declares `thin`, the whole of a thin row, in every lane.
@@ -257,12 +306,11 @@ class RowsGenerator {
 
   void accumulate(int id, const Node& node) {
     if (layout_.usesTensorCores(node)) {
-      const bool flipped = node.rows < node.cols;
-      out_.line("s{}.add<R>({}, {});", id, tile(node.args[flipped ? 1 : 0].node),
-                tile(node.args[flipped ? 0 : 1].node));
+      out_.line("{}s{}.add<R>({}, {});", layout_.isInSlabs(kernel_[widerFactor(node)]) ? "" : "if (slab == 0) ", id,
+                tile(widerFactor(node).node), tile(thinnerFactor(node).node));
     } else if (layout_.multipliesInLanes(node)) {
-      const Ref wide = node.args[node.rows < node.cols ? 1 : 0];
-      const Ref thin = node.args[node.rows < node.cols ? 0 : 1];
+      const Ref wide = widerFactor(node);
+      const Ref thin = thinnerFactor(node);
       out_.line("DEGREE_EACH(r, R) {{");
       shareRow(thin);
       out_.line(
@@ -288,7 +336,8 @@ class RowsGenerator {
     if (!node.isSink() || isSparse(node)) return;
     const std::string partials = addPartials(kernel_, id, code_, finish_);
     if (layout_.usesTensorCores(node)) {
-      out_.line("s{}.store<{}>(shared, {});", id, node.rows < node.cols, partials);
+      const Node& wide = kernel_[widerFactor(node)];
+      out_.line("s{}.store<{}, {}, {}>(shared, {});", id, node.rows < node.cols, wide.cols, slabsOf(wide), partials);
     } else if (layout_.multipliesInLanes(node)) {
       const bool flipped = node.rows < node.cols;
       // A lane's totals lie apart, so they are gathered in shared memory first.
