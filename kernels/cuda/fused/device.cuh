@@ -287,18 +287,21 @@ __device__ __forceinline__ void startSlab(T* tile, const T* matrix, int left, In
   }
 }
 
-/// Gives each of the warps that share some rows the sum of their slabs' products. The whole block takes part.
-template <int slabs, int groups, int cells, class T>
-__device__ __forceinline__ void sumSlabs(const double (&own)[groups][cells], double* exchange,
-                                         T (&out)[groups][cells]) {
-  const int warp = threadIdx.x / 32;
-  const auto at = [&](int of, int r, int k) { return ((of * groups + r) * cells + k) * 32 + threadIdx.x % 32; };
-  __syncthreads();
-  DEGREE_EACH(r, groups) DEGREE_EACH(k, cells) exchange[at(warp, r, k)] = own[r][k];
+/// Sums the products of a crew's `used` slabs, and deals the rows out to its teams. The whole block takes part.
+template <int slabs, int used, int width, int groups, int held, int cells, class T>
+__device__ __forceinline__ void sumSlabs(const double (&own)[groups][held], double* exchange, T (&out)[groups][cells]) {
+  constexpr int kLanes = 4 * slabs;
+  const int slab = threadIdx.x / 32 % slabs;
+  double* crew = exchange + threadIdx.x / 32 / slabs * used * groups * 32 * held;
+  const auto row = [&](int of, int r, int at) { return crew + ((of * groups + r) * 8 + at) * 4 * held; };
+  DEGREE_EACH(r, groups) DEGREE_EACH(k, held) {
+    if (slab < used) row(slab, r, threadIdx.x % 32 / 4)[k / 2 * 8 + threadIdx.x % 4 * 2 + k % 2] = own[r][k];
+  }
   __syncthreads();
   DEGREE_EACH(r, groups) DEGREE_EACH(k, cells) {
-    double total = 0;
-    DEGREE_EACH(slab, slabs) total += exchange[at(warp / slabs * slabs + slab, r, k)];
+    const int col = width == 1 ? 0 : threadIdx.x % kLanes + k * kLanes;
+    double total = col < width ? 0 : 1;
+    DEGREE_EACH(of, used) if (col < width) total += row(of, r, threadIdx.x / kLanes % 8)[col];
     out[r][k] = total;
   }
 }

@@ -64,7 +64,7 @@ RowLayout::RowLayout(const fused::Kernel& kernel, const Target& target, bool rep
 
 int RowLayout::cellsOf(Index width) const {
   if (width == 1 || style == Style::Columns) return 1;
-  return int(style == Style::Tensor ? 2 * ceilDiv(width, 8) : ceilDiv(width, lanes));
+  return int(style == Style::Tensor && slabs == 1 ? 2 * ceilDiv(width, 8) : ceilDiv(width, lanes));
 }
 
 bool RowLayout::usesTensorCores(const Node& node) const {
@@ -193,7 +193,7 @@ void RowLayout::planRegisters(const Target& target, bool repeatable, bool mayCho
 
 RowLayout::Registers RowLayout::placeOperands() {
   Registers registers;
-  blockCells = warpCells = 0;
+  blockCells = warpCells = crewCells = exchangeCells = 0;
   std::ranges::fill(tileOffsets, -1);
   for (size_t id = 0; id < kernel.nodes.size(); ++id) {
     const Node& node = kernel.nodes[id];
@@ -203,7 +203,8 @@ RowLayout::Registers RowLayout::placeOperands() {
     if (!usesTensorCores(node)) continue;
     const Node& left = kernel[node.args[0]];
     if (node.kind == Kind::Product) {
-      const Index inner = isInSlabs(left) ? slabs * tileWidth(left) : roundUp(left.cols, 4);
+      const Index inner = isInSlabs(left) ? usedSlabs * tileWidth(left) : roundUp(left.cols, 4);
+      if (slabs > 1) exchangeCells = std::max(exchangeCells, Index{8} * usedSlabs * groups * roundUp(node.cols, 8));
       blockOffsets[id] = std::exchange(blockCells, blockCells + inner * roundUp(node.cols, 8));
     } else {
       const Node& right = kernel[node.args[1]];
@@ -213,7 +214,8 @@ RowLayout::Registers RowLayout::placeOperands() {
     for (const fused::Ref arg : node.args) {
       if (kernel[arg].kind == Kind::Side || tileOffsets[arg.node] >= 0) continue;
       const int buffers = slabs > 1 && kernel[arg].isInput() ? 2 : 1;
-      tileOffsets[arg.node] = std::exchange(warpCells, warpCells + buffers * tileCells(kernel[arg]));
+      Index& cells = slabs > 1 && !isInSlabs(kernel[arg]) ? crewCells : warpCells;
+      tileOffsets[arg.node] = std::exchange(cells, cells + buffers * tileCells(kernel[arg]));
     }
   }
   return registers;
@@ -228,8 +230,10 @@ const char* RowLayout::objectionTo(Registers registers, Index widestThinSide) co
   return std::ranges::any_of(kernel.nodes, isWide) ? kWideProduct : nullptr;
 }
 
-Index RowLayout::fittingWarps(const Target& target, Index doublesPerWarp) const {
-  return (Index(target.sharedBytes / sizeof(double)) - blockCells) / (warpCells / (isSingle ? 2 : 1) + doublesPerWarp);
+Index RowLayout::crewDoubles() const { return (usedSlabs * warpCells + crewCells) / (isSingle ? 2 : 1); }
+
+Index RowLayout::fittingCrews(const Target& target) const {
+  return (Index(target.sharedBytes / sizeof(double)) - blockCells) / (crewDoubles() + exchangeCells);
 }
 
 void RowLayout::planTensorCores(const Target& target) {
@@ -239,34 +243,39 @@ void RowLayout::planTensorCores(const Target& target) {
     groups = 2;
     placeOperands();
   }
-  const Index fitting = fittingWarps(target, 0);
+  const Index fitting = fittingCrews(target);
   objection = fitting < 5 ? "shared memory is full" : objectionTo(registers, 32);
   if (objection != nullptr) return planSlabs(target);
   threads = 32 * int(std::clamp<Index>(fitting, 1, registers.sums <= 64 && fitting < 16 ? 12 : 8));
-  sharedCells = blockCells + threads / 32 * warpCells / cellsPerDouble;
+  sharedCells = blockCells + threads / 32 * crewDoubles();
   blocksPerMultiprocessor =
       registers.sums <= 40 && 2 * (sharedCells * sizeof(double) + 2048) <= target.sharedBytes ? 2 : 1;
 }
 
 /// Takes the fewest slabs that leave a block enough warps, and lifts the objection if there are such.
 void RowLayout::planSlabs(const Target& target) {
-  constexpr int kFewestWarps = 7;
+  const auto wide = std::ranges::find_if(
+      kernel.nodes, [](const Node& node) { return node.kind == Kind::Rows && node.cols > kWidestBesideTensorCores; });
   // A block first lays out its fragments, which only many rows pay for.
-  if (kernel.rows < Index{256} * target.multiprocessors) return;
-  for (slabs = 2; slabs <= 8; ++slabs) {
-    if (std::ranges::none_of(kernel.nodes,
-                             [&](const Node& node) { return node.kind == Kind::Rows && isInSlabs(node); }))
-      break;
+  if (wide == kernel.nodes.end() || kernel.rows < Index{256} * target.multiprocessors) return;
+  const auto suitsSlabs = [&](const Node& node) {
+    if (node.kind == Kind::Product) return kernel[node.args[0]].cols == wide->cols;
+    return !node.isRowValue() || node.cols <= kWidestBesideTensorCores || node.cols == wide->cols;
+  };
+  if (!std::ranges::all_of(kernel.nodes, suitsSlabs)) return;
+  for (slabs = 2; slabs <= 8; slabs *= 2) {
+    lanes = 4 * slabs;
+    usedSlabs = int(ceilDiv(wide->cols, tileWidth(*wide)));
     for (groups = 2; groups >= 1; --groups) {
       const Registers registers = placeOperands();
-      const Index rowDoubles = Index{groups} * cellsOf(registers.widestRow);
-      if (objectionTo(registers, 48) != nullptr || registers.sums + 2 * rowDoubles > 88) continue;
-      const Index mostWarps = registers.sums + 2 * rowDoubles <= 48 ? 12 : 8;
-      const Index warps = std::min(fittingWarps(target, 32 * rowDoubles), mostWarps) / slabs * slabs;
-      if (warps < kFewestWarps) continue;
-      threads = 32 * int(warps);
-      exchangeOffset = std::exchange(blockCells, blockCells + threads * rowDoubles);
-      sharedCells = blockCells + warps * warpCells / (isSingle ? 2 : 1);
+      const Index doubles = registers.sums + groups * ceilDiv(registers.widestRow, 4);
+      // A row's cell-wise steps follow each other, so a lane that has many of its cells holds up the whole block.
+      if (objectionTo(registers, 48) != nullptr || doubles > 80 || groups * cellsOf(registers.widestRow) > 4) continue;
+      const Index crews = std::min<Index>(fittingCrews(target), (doubles <= 48 ? 12 : 8) / slabs);
+      if (crews * slabs < 8) continue;
+      threads = 32 * slabs * int(crews);
+      exchangeOffset = std::exchange(blockCells, blockCells + crews * exchangeCells);
+      sharedCells = blockCells + crews * crewDoubles();
       objection = nullptr;
       return;
     }

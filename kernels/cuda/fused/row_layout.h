@@ -11,8 +11,9 @@ struct RowLayout {
     Columns,
     /// A power of two of lanes folds each row.
     Teams,
-    /// Four lanes to a row, as the tensor cores want it, with the operands of products in shared memory. If a
-    /// matrix is too wide for one warp, several share its rows: each takes a slab of its columns, and repeats the rest.
+    /// Four lanes to a row, as the tensor cores want it, with the operands of products in shared memory. If a matrix is
+    /// too wide for one warp, a crew of them multiplies a slab of its columns each, and deals out the rows for the
+    /// rest.
     Tensor,
   };
 
@@ -48,13 +49,18 @@ struct RowLayout {
   int lanes = 1;
   int groups = 1;
   Index tiles = 1;
+  /// The warps of a crew, and how many of them have columns.
   int slabs = 1;
+  int usedSlabs = 1;
   int blocksPerMultiprocessor = 1;
   std::vector<bool> inRegisters;
   /// -1 for none. A node's tile within a warp's is in cells, as `warpCells` is. The rest is in doubles, such as a
   /// product's fragments or sparse sums.
   std::vector<Index> tileOffsets;
   std::vector<Index> blockOffsets;
+  /// The tiles that a crew shares, which follow its warps', and where it sums their products.
+  Index crewCells = 0;
+  Index exchangeCells = 0;
   Index exchangeOffset = 0;
   Index blockCells = 0;
   Index warpCells = 0;
@@ -71,7 +77,8 @@ struct RowLayout {
   /// Places the tiles and fragments for the present `slabs` and `groups`.
   Registers placeOperands();
   const char* objectionTo(Registers registers, Index widestThinSide) const;
-  Index fittingWarps(const Target& target, Index doublesPerWarp) const;
+  Index crewDoubles() const;
+  Index fittingCrews(const Target& target) const;
   void planRegisters(const Target& target, bool repeatable, bool mayChooseThreads);
 };
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "kernels/cuda/fused/row_layout.h"
 
@@ -23,7 +24,7 @@ class RowsGenerator {
     code_.blocksPerMultiprocessor = layout_.blocksPerMultiprocessor;
     code_.sharedBytes = layout_.sharedCells * sizeof(double);
     code_.tiles = layout_.tiles;
-    code_.rowsPerStep = Index{teams} * layout_.groups / layout_.slabs;
+    code_.rowsPerStep = Index{teams} * layout_.groups;
     code_.isSequential = layout_.scans();
     const auto goesAnywhere = [](const Node& node) { return node.kind == Kind::LookUp || node.isPlacement(); };
     code_.joinsLoops = layout_.style != Style::Tensor && layout_.blockCells == 0 && !code_.isSequential &&
@@ -44,7 +45,7 @@ class RowsGenerator {
     forEachNode(&RowsGenerator::load);
     if (layout_.style == Style::Tensor) awaitTiles();
     forEachNode(&RowsGenerator::compute);
-    if (layout_.style == Style::Tensor) out_.line("__syncwarp();");
+    if (layout_.style == Style::Tensor) out_.line("{}", syncCrew());
     out_.line("{}", layout_.slabs > 1 ? "phase = 1 - phase;\n}\nawaitCopies<0>();" : "}");
     // Sparse sums leave shared memory before the other sinks use it.
     forEachNode(&RowsGenerator::storeSparseSums);
@@ -68,25 +69,33 @@ class RowsGenerator {
     out_.line("double* partials = static_cast<double*>(w[{}].pointer);", int(kPartialsWord));
     out_.line("const int lane = threadIdx.x % kLanes, team = threadIdx.x / kLanes;");
     out_.line("const Index origin = Index(block % {}) * kLanes;", layout_.tiles);
-    out_.line("const auto local = [&](int k) {{ return {}; }};",
-              layout_.style == Style::Tensor ? "k / 2 * 8 + 2 * lane + k % 2" : "lane + k * kLanes");
+    out_.line("const auto local = [&](int k) {{ return {}; }};", layout_.style == Style::Tensor && layout_.slabs == 1
+                                                                     ? "k / 2 * 8 + 2 * lane + k % 2"
+                                                                     : "lane + k * kLanes");
     out_.line("const auto col = [&](int k) {{ return origin + local(k); }};");
     out_.line("const bool leads = lane == 0 && origin == 0;");
     if (layout_.style != Style::Tensor) return;
-    // A crew is the warps that share their rows.
     out_.line("const int slab = threadIdx.x / 32 % {0}, crew = threadIdx.x / 32 / {0};\nint phase = 0;", layout_.slabs);
-    out_.line("T* tiles = reinterpret_cast<T*>(shared + {}) + threadIdx.x / 32 * {};", layout_.blockCells,
-              layout_.warpCells);
-    out_.line("for (int at = threadIdx.x % 32; at < {}; at += 32) tiles[at] = 0;", layout_.warpCells);
+    const Index ofWarps = layout_.usedSlabs * layout_.warpCells;
+    out_.line("T* first = reinterpret_cast<T*>(shared + {}) + crew * {};", layout_.blockCells,
+              ofWarps + layout_.crewCells);
+    out_.line("T *tiles = first + slab * {}, *crewTiles = first + {};", layout_.warpCells, ofWarps);
+    out_.line("for (int at = threadIdx.x % {0}; at < {1}; at += {0}) first[at] = 0;", 32 * layout_.slabs,
+              ofWarps + layout_.crewCells);
   }
 
   std::string pointer(int id) const { return fmt::format("static_cast<T*>(w[{}].pointer)", words_[id]); }
   std::string tile(int id, const char* buffer = "phase") const {
     const Node& node = kernel_.nodes[id];
-    if (layout_.slabs == 1 || !node.isInput()) return fmt::format("tiles + {}", layout_.tileOffsets[id]);
-    return fmt::format("tiles + {} + ({}) * {}", layout_.tileOffsets[id], buffer, layout_.tileCells(node));
+    const std::string place = fmt::format(
+        "{} + {}", layout_.slabs > 1 && !layout_.isInSlabs(node) ? "crewTiles" : "tiles", layout_.tileOffsets[id]);
+    if (layout_.slabs == 1 || !node.isInput()) return place;
+    return fmt::format("{} + ({}) * {}", place, buffer, layout_.tileCells(node));
   }
-  int slabsOf(const Node& node) const { return layout_.isInSlabs(node) ? layout_.slabs : 1; }
+  const char* syncCrew() const { return layout_.slabs > 1 ? "__syncthreads();" : "__syncwarp();"; }
+  /// Lets only the warps that hold a part of the row value go on.
+  std::string ifHolds(const Node& node) const { return fmt::format("if (slab < {}) ", slabsOf(node)); }
+  int slabsOf(const Node& node) const { return layout_.isInSlabs(node) ? layout_.usedSlabs : 1; }
   static Ref widerFactor(const Node& cross) { return cross.args[cross.rows < cross.cols ? 1 : 0]; }
   static Ref thinnerFactor(const Node& cross) { return cross.args[cross.rows < cross.cols ? 0 : 1]; }
   bool isSparse(const Node& node) const { return kernel_[node.args[0]].kind == Kind::SparseRows; }
@@ -96,10 +105,7 @@ class RowsGenerator {
   }
   /// Whether the lane holds a real cell, and whether it is the one that answers for it.
   static std::string holds(Index width) { return width == 1 ? "true" : fmt::format("col(k) < {}", width); }
-  std::string owns(Index width) const {
-    return fmt::format("live(r) && {}{}", width == 1 ? "leads" : holds(width),
-                       layout_.slabs > 1 ? " && slab == 0" : "");
-  }
+  static std::string owns(Index width) { return width == 1 ? "live(r) && leads" : "live(r) && " + holds(width); }
   static const char* column(Index width) { return width == 1 ? "0" : "col(k)"; }
   static std::string position(Index width) {
     return width == 1 ? "row(r)" : fmt::format("row(r) * {} + col(k)", width);
@@ -165,6 +171,7 @@ class RowsGenerator {
     for (int id = 0; id < int(kernel_.nodes.size()); ++id) {
       const Node& node = kernel_.nodes[id];
       if (node.kind != Kind::Rows || layout_.tileOffsets[id] < 0) continue;
+      out_.line("{}", ifHolds(node));
       if (layout_.isInSlabs(node)) {
         out_.line("startSlab<{0}, {1}, 8 * R>({2}, {3}, slab * {1}, {4} + crew * 8 * R, rows);", node.cols,
                   layout_.tileWidth(node), tile(id, buffer), pointer(id), top);
@@ -177,12 +184,7 @@ class RowsGenerator {
   }
 
   void awaitTiles() {
-    // A copy may overwrite an input that the crew's other warps have yet to read.
-    const auto isCopy = [](const Node& node) {
-      return node.stored && node.kind == Kind::Cell && node.op == CellOp::Copy;
-    };
-    const bool waitsForCrew = layout_.slabs > 1 && std::ranges::any_of(kernel_.nodes, isCopy);
-    out_.line("awaitCopies<{}>(); {}();", layout_.slabs > 1 ? 1 : 0, waitsForCrew ? "__syncthreads" : "__syncwarp");
+    out_.line("awaitCopies<{}>(); {}", layout_.slabs > 1 ? 1 : 0, layout_.crewCells > 0 ? syncCrew() : "__syncwarp();");
   }
 
   /// A cell that is not there is 1, on which no function takes its slow path.
@@ -223,8 +225,8 @@ class RowsGenerator {
       out_.line("{} if ({}) {}[{}] = n{}[r][k];", eachCell(node.cols), owns(node.cols), pointer(id),
                 position(node.cols), id);
     if (layout_.tileOffsets[id] < 0) return;
-    out_.line("{} if ({}) ({})[(8 * r + team % 8) * pitchOf({}) + local(k)] = live(r) ? n{}[r][k] : 0;\n__syncwarp();",
-              eachCell(node.cols), node.cols == 1 ? "leads" : holds(node.cols), tile(id), node.cols, id);
+    out_.line("{} if ({}) ({})[(8 * r + team % 8) * pitchOf({}) + local(k)] = live(r) ? n{}[r][k] : 0;\n{}",
+              eachCell(node.cols), node.cols == 1 ? "leads" : holds(node.cols), tile(id), node.cols, id, syncCrew());
   }
 
   void readWindow(int id, const Node& node) {
@@ -253,9 +255,13 @@ class RowsGenerator {
     const std::string call = fmt::format("multiplyTile<{}, {}>({}, shared + {}", inner, node.cols,
                                          tile(node.args[0].node), layout_.blockOffsets[id]);
     if (!layout_.isInSlabs(left)) return out_.line("{}, n{});", call, id);
-    out_.line("double p{0}[R][{1}]; {2} + slab * {3}, p{0});", id, layout_.cellsOf(node.cols), call,
-              inner * ceilDiv(node.cols, 8) * 8);
-    out_.line("sumSlabs<{1}>(p{0}, shared + {2}, n{0});", id, layout_.slabs, layout_.exchangeOffset);
+    const Index padded = ceilDiv(node.cols, 8) * 8;
+    out_.line("double p{0}[R][{1}] = {{}};\n{2}{3} + slab * {4}, p{0});", id, padded / 4, ifHolds(left), call,
+              inner * padded);
+    // The block may still be reading an earlier product's sums.
+    if (std::exchange(hasExchanged_, true)) out_.line("__syncthreads();");
+    out_.line("sumSlabs<{1}, {2}, {3}>(p{0}, shared + {4}, n{0});", id, layout_.slabs, layout_.usedSlabs, node.cols,
+              layout_.exchangeOffset);
   }
 
   /// Declares `thin`, the whole of a thin row, in every lane.
@@ -306,8 +312,8 @@ class RowsGenerator {
 
   void accumulate(int id, const Node& node) {
     if (layout_.usesTensorCores(node)) {
-      out_.line("{}s{}.add<R>({}, {});", layout_.isInSlabs(kernel_[widerFactor(node)]) ? "" : "if (slab == 0) ", id,
-                tile(widerFactor(node).node), tile(thinnerFactor(node).node));
+      out_.line("{}s{}.add<R>({}, {});", ifHolds(kernel_[widerFactor(node)]), id, tile(widerFactor(node).node),
+                tile(thinnerFactor(node).node));
     } else if (layout_.multipliesInLanes(node)) {
       const Ref wide = widerFactor(node);
       const Ref thin = thinnerFactor(node);
@@ -337,7 +343,7 @@ class RowsGenerator {
     const std::string partials = addPartials(kernel_, id, code_, finish_);
     if (layout_.usesTensorCores(node)) {
       const Node& wide = kernel_[widerFactor(node)];
-      out_.line("s{}.store<{}, {}, {}>(shared, {});", id, node.rows < node.cols, wide.cols, slabsOf(wide), partials);
+      out_.line("s{}.store<{}, {}, {}>(shared, {});", id, node.rows < node.cols, wide.cols, layout_.slabs, partials);
     } else if (layout_.multipliesInLanes(node)) {
       const bool flipped = node.rows < node.cols;
       // A lane's totals lie apart, so they are gathered in shared memory first.
@@ -361,6 +367,7 @@ class RowsGenerator {
   StageCode code_;
   Source out_;
   Source finish_;
+  bool hasExchanged_ = false;
 };
 
 }  // namespace
