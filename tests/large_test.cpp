@@ -111,6 +111,18 @@ TEST_CASE("the GPU's own Gram kernel agrees with the CPU, aligned or not", "[lar
   }
 }
 
+TEST_CASE("the GPU's own products with a vector agree with the CPU", "[large][.gpu]") {
+  for (const auto& [rows, cols] : {std::pair{16, 16}, {70001, 17}, {9001, 300}, {2050, 2048}, {2050, 2049}}) {
+    INFO(rows << " x " << cols);
+    const std::string plan = fmt::format(
+        "cp rand {0} {1} 1000 -1 1 1 1 uniform X\ncp rand {1} 1 1000 -1 1 1 2 uniform v\ncp ba+* X v p\n"
+        "cp ba+* X p q 1 true false\ncp ba+* p p s 1 true false\ncp rbind p q s Y",
+        rows, cols);
+    CHECK(difference(Machine(gpu()).run(plan, {}, {"Y"}).at("Y"), Machine(cpu()).run(plan, {}, {"Y"}).at("Y"), 1e-10)
+              .empty());
+  }
+}
+
 void checkManyObservations(const Setup& setup) {
   Machine machine(setup);
   // From many copies of the bins in shared memory to more bins than that holds.

@@ -59,9 +59,9 @@ __device__ void sumAcrossTeam(double (&values)[2], int lanes) {
 }
 
 /// t(x) · f(x · v) in one pass: a team holds two rows in registers between the two products.
-template <class T>
-__device__ void multiplyChain(DenseView x, const T* v, const T* weights, const T* targets, double* partials,
-                              int lanes) {
+/// Without the `first` product the weights stand for its result, and without the `second` that result is stored.
+template <bool first, bool second, class T>
+__device__ void multiplyChain(DenseView x, const T* v, const T* weights, const T* targets, void* out, int lanes) {
   __shared__ T sums[kChainCells][kBlockThreads];
   const int cols = int(x.cols);
   const int teams = kBlockThreads / lanes;
@@ -69,7 +69,7 @@ __device__ void multiplyChain(DenseView x, const T* v, const T* weights, const T
   T factors[kChainCells];
   T totals[kChainCells] = {};
 #pragma unroll
-  for (int k = 0; k < kChainCells; ++k) factors[k] = lane + k * lanes < cols ? v[lane + k * lanes] : T(0);
+  for (int k = 0; k < kChainCells; ++k) factors[k] = first && lane + k * lanes < cols ? v[lane + k * lanes] : T(0);
 
   for (Index top = Index{blockIdx.x} * 2 * teams; top < x.rows; top += Index{gridDim.x} * 2 * teams) {
     T cells[2][kChainCells];
@@ -94,34 +94,41 @@ __device__ void multiplyChain(DenseView x, const T* v, const T* weights, const T
       for (int k = 0; k < kChainCells; ++k) dot = fma(cells[r][k], factors[k], dot);
       dots[r] = dot;
     }
-    sumAcrossTeam(dots, lanes);
+    if constexpr (first) sumAcrossTeam(dots, lanes);
 #pragma unroll
     for (int r = 0; r < 2; ++r) {
-      const T inner = firstRow + r * teams < x.rows ? T(dots[r]) * scales[r] - shifts[r] : T(0);
+      const Index row = firstRow + r * teams;
+      const T inner = row < x.rows ? T(first ? dots[r] : 1) * scales[r] - shifts[r] : T(0);
+      if (!second && row < x.rows && lane == 0) static_cast<T*>(out)[row] = inner;
 #pragma unroll
       for (int k = 0; k < kChainCells; ++k) totals[k] = fma(inner, cells[r][k], totals[k]);
     }
   }
-
+  if constexpr (second) {
 #pragma unroll
-  for (int k = 0; k < kChainCells; ++k) sums[k][threadIdx.x] = totals[k];
-  __syncthreads();
-  for (int col = threadIdx.x; col < cols; col += kBlockThreads) {
-    double total = 0;
-    for (int team = 0; team < teams; ++team) total += sums[col / lanes][team * lanes + col % lanes];
-    partials[Index{blockIdx.x} * cols + col] = total;
+    for (int k = 0; k < kChainCells; ++k) sums[k][threadIdx.x] = totals[k];
+    __syncthreads();
+    for (int col = threadIdx.x; col < cols; col += kBlockThreads) {
+      double total = 0;
+      for (int team = 0; team < teams; ++team) total += sums[col / lanes][team * lanes + col % lanes];
+      static_cast<double*>(out)[Index{blockIdx.x} * cols + col] = total;
+    }
   }
 }
 
-#define DEGREE_DENSE_ENTRIES(T, suffix)                                                                           \
-  extern "C" __global__ void __launch_bounds__(kTransposeThreads)                                                 \
-      transpose##suffix(DenseView in, T* out, int colShift, unsigned band) {                                      \
-    transposeTile(in, out, colShift, band);                                                                       \
-  }                                                                                                               \
-  extern "C" __global__ void __launch_bounds__(kBlockThreads, 2)                                                  \
-      mmchain##suffix(DenseView x, const T* v, const T* weights, const T* targets, double* partials, int lanes) { \
-    multiplyChain(x, v, weights, targets, partials, lanes);                                                       \
+#define DEGREE_CHAIN_ENTRY(name, first, second, T)                                              \
+  extern "C" __global__ void __launch_bounds__(kBlockThreads, 2)                                \
+      name(DenseView x, const T* v, const T* weights, const T* targets, void* out, int lanes) { \
+    multiplyChain<first, second>(x, v, weights, targets, out, lanes);                           \
   }
+#define DEGREE_DENSE_ENTRIES(T, suffix)                                      \
+  extern "C" __global__ void __launch_bounds__(kTransposeThreads)            \
+      transpose##suffix(DenseView in, T* out, int colShift, unsigned band) { \
+    transposeTile(in, out, colShift, band);                                  \
+  }                                                                          \
+  DEGREE_CHAIN_ENTRY(mmchain##suffix, true, true, T)                         \
+  DEGREE_CHAIN_ENTRY(mmchainFirst##suffix, true, false, T)                   \
+  DEGREE_CHAIN_ENTRY(mmchainSecond##suffix, false, true, T)
 DEGREE_DENSE_ENTRIES(double, F64)
 DEGREE_DENSE_ENTRIES(float, F32)
 

@@ -81,17 +81,9 @@ class CublasLibrary final : public DenseLibrary {
   static T* cells(const DenseView& view) { return static_cast<T*>(view.data); }
 
   void dot(const T* x, const T* y, Index count, T* out) {
-    // Up to here our own kernel needs one launch, where cuBLAS takes two.
-    if (count <= 32 * kBlockThreads) {
-      ReduceArgs args{{const_cast<T*>(x), 1, count}, {y}};
-      args.out = out;
-      return reduce(launcher_, Reduction::SumOfProducts, Along::Row, args);
-    }
-    const Step step(services_, "dot");
-    DEGREE_CUDA_CHECK(cublasSetPointerMode(launcher_.blas(), CUBLAS_POINTER_MODE_DEVICE));
-    const cublasStatus_t cublasDot = pick<T>(cublasDdot_64, cublasSdot_64)(launcher_.blas(), count, x, 1, y, 1, out);
-    DEGREE_CUDA_CHECK(cublasSetPointerMode(launcher_.blas(), CUBLAS_POINTER_MODE_HOST));
-    DEGREE_CUDA_CHECK(cublasDot);
+    ReduceArgs args{{const_cast<T*>(x), 1, count}, {y}};
+    args.out = out;
+    reduce(launcher_, Reduction::SumOfProducts, Along::Row, args);
   }
 
   void gemm(T alpha, Factor a, Factor b, T beta, DenseView out) {
@@ -102,6 +94,7 @@ class CublasLibrary final : public DenseLibrary {
   }
 
   void multiplyVector(Factor a, const T* x, T* y) {
+    if (multiplyTallByVector(launcher_, a, x, y)) return;
     const Step step(services_, "gemv");
     DEGREE_CUDA_CHECK(pick<T>(cublasDgemv_64, cublasSgemv_64)(launcher_.blas(), operation(!a.transposed), a.stored.cols,
                                                               a.stored.rows, &kOne, cells(a.stored), a.stored.cols, x,

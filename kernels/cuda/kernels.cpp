@@ -30,6 +30,23 @@ void reduceInParts(Launcher& launcher, const char* family, Reduction reduction, 
   if (partials.parts > 1) finishLines(launcher, reduction, args, partials);
 }
 
+constexpr Index kWidestChain = Index{kChainCells} * kBlockThreads;
+
+int chainLanes(DenseView x) {
+  return std::max(powerOfTwoFor(ceilDiv(x.cols, kChainCells), kBlockThreads), powerOfTwoFor(x.cols / 2, 4));
+}
+
+Index chainBlocks(const Launcher& launcher, DenseView x) {
+  return std::min<Index>(ceilDiv(x.rows, 2 * kBlockThreads / chainLanes(x)),
+                         Index{2} * launcher.target.multiprocessors);
+}
+
+void launchChain(Launcher& launcher, const char* variant, const ChainArgs& args, void* out) {
+  launcher.launch(launcher.builtin(Module::Dense, "mmchain", variant, launcher.target.cellType),
+                  chainBlocks(launcher, args.x), kBlockThreads, 0, args.x, args.v, args.weights, args.targets, out,
+                  chainLanes(args.x));
+}
+
 size_t bytesOfBins(Index bins, bool areCounts) { return bins * (areCounts ? sizeof(unsigned) : sizeof(double)); }
 
 template <class Terms>
@@ -139,17 +156,21 @@ void runPortable(Launcher& launcher, const PortableKernel& kernel, const void* a
 }
 
 bool multiplyChainInOnePass(Launcher& launcher, const ChainArgs& args) {
-  const Index cols = args.x.cols;
-  if (cols > Index{kChainCells} * kBlockThreads) return false;
-  const int lanes = std::max(powerOfTwoFor(ceilDiv(cols, kChainCells), kBlockThreads), powerOfTwoFor(cols / 2, 4));
-  const Index blocks =
-      std::min<Index>(ceilDiv(args.x.rows, 2 * kBlockThreads / lanes), Index{2} * launcher.target.multiprocessors);
-  const Buffer totals = launcher.services.allocate(blocks * cols * sizeof(double));
-  launcher.launch(launcher.builtin(Module::Dense, "mmchain", "", launcher.target.cellType), blocks, kBlockThreads, 0,
-                  args.x, args.v, args.weights, args.targets, totals.as<double>(), lanes);
+  if (args.x.cols > kWidestChain) return false;
+  const Index blocks = chainBlocks(launcher, args.x);
+  const Buffer totals = launcher.services.allocate(blocks * args.x.cols * sizeof(double));
+  launchChain(launcher, args.v != nullptr ? "" : "Second", args, totals.data());
   ReduceArgs result{};
   result.out = args.out;
-  finishLines(launcher, Reduction::Sum, result, {totals.as<double>(), blocks, cols, 0});
+  finishLines(launcher, Reduction::Sum, result, {totals.as<double>(), blocks, args.x.cols, 0});
+  return true;
+}
+
+bool multiplyTallByVector(Launcher& launcher, Factor a, const void* vector, void* out) {
+  const DenseView x = a.stored;
+  if (x.cols > kWidestChain || x.cols < 16 || x.rows < x.cols) return false;
+  if (a.transposed) return multiplyChainInOnePass(launcher, {x, nullptr, vector, nullptr, out});
+  launchChain(launcher, "First", {x, vector, nullptr, nullptr, nullptr}, out);
   return true;
 }
 

@@ -21,6 +21,8 @@ void runPortable(Launcher& launcher, const PortableKernel& kernel, const void* a
                  bool inTeams);
 /// Returns false, having done nothing, if a row does not fit in a block's registers.
 bool multiplyChainInOnePass(Launcher& launcher, const ChainArgs& args);
+/// Likewise for a matrix that is not tall, or very narrow. It spares a run the 50 ms that cuBLAS takes to start.
+bool multiplyTallByVector(Launcher& launcher, Factor a, const void* vector, void* out);
 
 /// Whether multiplyTallSelf takes a matrix of this size, and beats cuBLAS.
 bool prefersTallSelf(const Target& target, Index rows, Index cols, bool isWeighted);

@@ -112,6 +112,8 @@ struct Node {
 
   // In a specialised graph, where every vector is kept as a column.
   Type type;
+  /// Of a sparse matrix, about how many cells it stores, if that is known.
+  std::optional<double> storedCells;
   FusionClass fusion;
   std::shared_ptr<const Primitive> primitive;
   /// Of Sampled. Its inputs come first, one for each argument.
@@ -125,6 +127,7 @@ struct Node {
   /// In a device loop, the buffer that holds it.
   int buffer = -1;
 
+  double expectedStoredCells() const { return storedCells.value_or(type.expectedStoredCells()); }
   bool isLeaf() const { return op <= Op::Result; }
   bool isLoop() const { return op == Op::While || op == Op::For; }
   bool is(FusionClass::Is kind) const { return op == Op::Primitive && fusion.is == kind; }

@@ -43,6 +43,17 @@ void requireKnown(const Types& types) {
   }
 }
 
+/// Steps that keep a sparse operand's zeros store about as many cells as it does.
+std::optional<double> storedCellsOf(const Graph& graph, const Node& node) {
+  if (node.is(Class::OneHot)) return double(node.type.rows);
+  if (!isLikelySparse(graph, node) || (!node.is(Class::Map) && node.op != Op::Sampled)) return std::nullopt;
+  std::optional<double> most;
+  for (const Ref arg : node.args) {
+    if (graph[arg].type.cells() == node.type.cells()) most = std::max(most, graph[arg].storedCells);
+  }
+  return most;
+}
+
 bool isRow(const Type& type) { return type.rows == 1 && type.cols > 1; }
 
 }  // namespace
@@ -83,6 +94,7 @@ Ref Builder::input(int value, const Value& sample, bool isInvariant, bool isCarr
   const Type type = assumedType(sample, isCarried);
   const int id = graph_.add(
       {.op = Op::Parameter, .name = name, .isInvariant = isInvariant, .isPredictable = type.form == Form::HostScalar});
+  if (type.form == Form::MaybeSparse) graph_[id].storedCells = double(std::get<Matrix>(sample)->storedCells());
   if (core::typeOf(sample).form == Form::HostScalar) leafSamples_[id] = sample;
   return built_.inputs.emplace_back(Specialised::Input{value, type, isCarried, orient(id, type)}).node;
 }
@@ -287,6 +299,7 @@ std::vector<Ref> Builder::add(Node node, const Types& types) {
   // Hoisting keeps one value for a node.
   node.isInvariant = node.isInvariant && types.size() == 1;
   for (const Ref arg : node.args) node.isInvariant = node.isInvariant && graph_[arg].isInvariant;
+  node.storedCells = storedCellsOf(graph_, node);
   const int id = append(std::move(node));
   graph_.addResults(id, types.size(), true);
   Node& added = graph_[id];

@@ -26,11 +26,11 @@ double secondsFor(const Graph& graph, const std::vector<int>& nodes, Device& dev
   for (const int id : nodes) {
     const Node& node = graph[id];
     const bool isInPlace = node.is(FusionClass::Is::Update) && node.isLastUse[0];
-    if (read.erase(id) == 0) cells += graph[isInPlace ? node.args[1].node : id].type.expectedStoredCells();
+    if (read.erase(id) == 0) cells += graph[isInPlace ? node.args[1].node : id].expectedStoredCells();
   }
   // A sparse cell comes with its index, and with a read from anywhere in another operand.
   for (const int id : read)
-    cells += graph[id].type.expectedStoredCells() * (graph[id].type.form == Form::MaybeSparse ? 3 : 1);
+    cells += graph[id].expectedStoredCells() * (graph[id].type.form == Form::MaybeSparse ? 3 : 1);
   const double passes = graph[nodes[0]].primitive ? graph[nodes[0]].primitive->passes : 1;
   return stepSeconds(device, passes * cells, multiplications);
 }

@@ -218,8 +218,8 @@ const char* StageBuilder::objectionToMemory() const {
   for (size_t at = 0; at < nodes.size(); ++at) {
     const Type& type = graph_[stage_.values[at]].type;
     const bool isHeld = nodes[at].isInput() || nodes[at].kind == Kind::Scan || nodes[at].kind == Kind::Update;
-    if (isHeld && (type.isInBlocks ||
-                   type.expectedStoredCells() * double(device_.cellBytes()) > double(device_.memory().limit()) / 4))
+    if (isHeld && (type.isInBlocks || graph_[stage_.values[at]].expectedStoredCells() * double(device_.cellBytes()) >
+                                          double(device_.memory().limit()) / 4))
       return "its matrix may not stay on the device";
   }
   return nullptr;

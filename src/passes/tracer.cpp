@@ -71,7 +71,7 @@ class RegionTracer final : Tracer {
     double cells = 0;
     for (int id = 0; id < region_.graph.size(); ++id) {
       const Node& node = region_.graph[id];
-      if (node.isRoutine() || node.is(FusionClass::Is::Fill)) cells += node.type.expectedStoredCells();
+      if (node.isRoutine() || node.is(FusionClass::Is::Fill)) cells += node.expectedStoredCells();
     }
     const Device& device = situation_.device;
     return cells * double(device.cellBytes()) > double(device.memory().limit()) / 4;

@@ -12,7 +12,7 @@ bool inflates(const Graph& graph, const Device& device) {
   double made = 0;
   for (int id = 0; id < graph.size(); ++id) {
     double& largest = graph[id].op == Op::Parameter ? given : made;
-    largest = std::max(largest, graph[id].type.expectedStoredCells());
+    largest = std::max(largest, graph[id].expectedStoredCells());
   }
   return made > 8 * given && made * double(device.cellBytes()) > double(device.memory().limit()) / 8;
 }

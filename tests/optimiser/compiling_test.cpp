@@ -104,6 +104,20 @@ TEST_CASE("a run waits for a kernel that spares it a huge matrix", "[optimiser]"
   }
 }
 
+TEST_CASE("it does not take a step on a large graph's few edges for such a matrix", "[optimiser]") {
+  bool hasWaited = false;
+  Setup setup = gated(discreteCpu(), [&](const void* /*kernel*/, fused::Urgency urgency) {
+    hasWaited = hasWaited || urgency == fused::Urgency::Wait;
+    return false;
+  });
+  setup.options.fusion = Fusion::Background;
+  const double total = Machine(setup).number(
+      "cp seq 1 2000000 1 v\ncp rdiag v G\nwhile false do\nend\ncp r' v t\ncp * G t P\ncp uarmax P m\n"
+      "cp / m v m\ncp uamax m x");
+  CHECK(total == 2000000);
+  CHECK(!hasWaited);
+}
+
 TEST_CASE("a loop runs on the device for any number of shapes", "[optimiser]") {
   const Outcome outcome =
       optimise("for rows from 2 to 41 do\ncp rightIndex X 1 rows 1 5 A\n" + shrinking(12) + "cp uak+ A x\nend");
