@@ -87,6 +87,17 @@ TEST_CASE("kernels over wide rows, indexed rows, and stored cells alone compile"
   }
 }
 
+TEST_CASE("generated kernels compile with a wide matrix in slabs", "[optimiser]") {
+  const cuda::Target target{90, NumberType::Float64, 223 << 10, 132};
+  std::vector<std::string> sources;
+  Setup setup = discreteCpu();
+  setup.tuning.wrapFuser = [&](fused::Fuser& cpu) { return std::make_unique<CollectingFuser>(cpu, target, sources); };
+  checkWideProducts(setup, 129, 30);
+  REQUIRE_THAT(sources.at(0), ContainsSubstring("startSlab"));
+  cuda::Compiler compiler(target.architecture, std::make_shared<DiskCodeCache>(""));
+  CHECK(!compiler.cubinOf(sources[0], fused::Urgency::Wait)->empty());
+}
+
 TEST_CASE("a loop's blocks wait for each other only where one needs what another touches", "[optimiser]") {
   const cuda::Target target{90, NumberType::Float64, 223 << 10, 132};
   cuda::Compiler compiler(target.architecture, std::make_shared<DiskCodeCache>(""));

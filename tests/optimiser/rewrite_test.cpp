@@ -65,15 +65,16 @@ TEST_CASE("warps share the products of a matrix that is too wide for one", "[opt
 }
 
 TEST_CASE("left indexing in a pass is in place, and a stencil swaps two matrices", "[optimiser]") {
-  const std::string start = "cp rand 5000 2000 1000 0 1 1 9 uniform H\nfor i from 1 to 20 do\n";
-  const std::string end = "\nend\ncp uak+ H x";
+  const auto repeating = [](const char* trip) {
+    return fmt::format("cp rand 5000 2000 1000 0 1 1 9 uniform H\nfor i from 1 to 20 do\n{}\nend\ncp uak+ H x", trip);
+  };
   for (const Setup& setup : {cpu(), discreteCpu()}) {
-    const Outcome column = optimise(start + "cp sin X X\ncp uark+ X s\ncp leftIndex H s 1 5000 i i H" + end, setup);
+    const Outcome column = optimise(repeating("cp sin X X\ncp uark+ X s\ncp leftIndex H s 1 5000 i i H"), setup);
     CHECK_THAT(column.explanation, ContainsSubstring("uark+ leftIndex"));
     // A loop on the device works on a copy, so that the host can start over.
     CHECK(column.statistics.peakBytes < (setup.name == cpu().name ? 90e6 : 180e6));
-    const Outcome stencil = optimise(
-        start + "cp rightIndex H 1 4999 1 2000 U\ncp * U 0.9 U\ncp leftIndex H U 2 5000 1 2000 H" + end, setup);
+    const Outcome stencil =
+        optimise(repeating("cp rightIndex H 1 4999 1 2000 U\ncp * U 0.9 U\ncp leftIndex H U 2 5000 1 2000 H"), setup);
     CHECK_THAT(stencil.explanation, ContainsSubstring("rightIndex * leftIndex"));
     CHECK(stencil.statistics.peakBytes < 170e6);
   }

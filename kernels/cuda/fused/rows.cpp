@@ -87,8 +87,8 @@ class RowsGenerator {
   std::string pointer(int id) const { return fmt::format("static_cast<T*>(w[{}].pointer)", words_[id]); }
   std::string tile(int id, const char* buffer = "phase") const {
     const Node& node = kernel_.nodes[id];
-    const std::string place = fmt::format(
-        "{} + {}", layout_.slabs > 1 && !layout_.isInSlabs(node) ? "crewTiles" : "tiles", layout_.tileOffsets[id]);
+    std::string place = fmt::format("{} + {}", layout_.slabs > 1 && !layout_.isInSlabs(node) ? "crewTiles" : "tiles",
+                                    layout_.tileOffsets[id]);
     if (layout_.slabs == 1 || !node.isInput()) return place;
     return fmt::format("{} + ({}) * {}", place, buffer, layout_.tileCells(node));
   }
