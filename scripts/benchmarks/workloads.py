@@ -1,6 +1,7 @@
 """Whole algorithms at full size, and the same in CuPy, PyTorch and JAX."""
 
 import json
+import re
 import statistics
 import subprocess
 import sys
@@ -45,11 +46,18 @@ def time_against(program: Program, plan: Path, outputs: dict[str, Any], toleranc
     return {"first_ms": 1e3 * cold[0], "ms": 1e3 * statistics.median(warm[WARM_UP_RUNS:])}
 
 
+def writing_per_run(plan: str) -> str:
+    """The plan with a folder for each run in the place of `out`. A ¶label¶ would keep all of its variables alive."""
+    write = re.compile(r"^(.*°write°[^°]*°)out(/[^°·]*)[^°]*", re.MULTILINE)
+    path = r"cp°+°benchmarkRun°\2·SCALAR·STRING·true°benchmarkPath\n\1benchmarkPath·SCALAR·STRING·false"
+    return "cp°time°benchmarkRun\n" + write.sub(path, plan)
+
+
 def checked_seconds(
     program: Program, plan: Path, outputs: dict[str, Any], tolerance: float, *flags: str, runs: int = ALL_RUNS
 ) -> list[float]:
     """The times of one process. Every run writes files of its own, and all are checked."""
-    text = "cp°time°benchmarkRun\n" + plan.read_text(encoding="utf-8").replace("°out/", "°¶benchmarkRun¶/")
+    text = writing_per_run(plan.read_text(encoding="utf-8"))
     with tempfile.TemporaryDirectory() as folder:
         seconds = program.repeat(text, *flags, folder=Path(folder), runs=runs)["seconds"]
         results = list(Path(folder).iterdir())
