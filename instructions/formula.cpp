@@ -53,7 +53,8 @@ class FormulaInstruction final : public Instruction {
 }  // namespace
 
 const Formula& Formula::copy() {
-  static const Formula kCopy{.apply = [](Composer& /*composer*/, Terms& in) { return std::move(in); }, .isCopy = true};
+  static const Formula kCopy{
+      .apply = [](Composer& /*composer*/, Terms& in) { return std::move(in); }, .isCopy = true, .ignoresSizes = true};
   return kCopy;
 }
 

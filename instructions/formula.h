@@ -27,6 +27,8 @@ struct Formula {
   std::optional<OfNumbers> ofNumbers;
   /// Whether its result is its operand.
   bool isCopy = false;
+  /// Whether it leaves the sizes of its operands to its primitives, and so also holds for operands that are padded.
+  bool ignoresSizes = false;
   /// Whether the host always has a part in it: it draws or checks something, or waits for a size.
   bool needsHost = false;
   /// Whether an operand may be a frame that is split over the ranks. Else it is gathered first.
@@ -55,6 +57,11 @@ struct Formula {
     formula.takesSplitFrames = true;
     return formula;
   }
+  Formula ignoringSizes() && {
+    ignoresSizes = true;
+    return std::move(*this);
+  }
+
   static const Formula& copy();
 
   /// Computes it on values, as part of a run.
@@ -72,6 +79,12 @@ InstructionPtr compose(Fields& fields, size_t inputs, size_t outputs, Formula fo
 template <class Function>
 auto composing(size_t inputs, size_t outputs, Function function) {
   return [=](Fields& fields) { return compose(fields, inputs, outputs, Formula::of(function)); };
+}
+
+/// Likewise, for a formula that ignores sizes.
+template <class Function>
+auto composingForAnySize(size_t inputs, size_t outputs, Function function) {
+  return [=](Fields& fields) { return compose(fields, inputs, outputs, Formula::of(function).ignoringSizes()); };
 }
 
 }  // namespace degree::core

@@ -30,6 +30,7 @@ library_sources = dml_sources + files(
   'passes/last_uses.cpp',
   'passes/loop_tracer.cpp',
   'passes/lower.cpp',
+  'passes/padding.cpp',
   'passes/pipeline.cpp',
   'passes/prune_carried.cpp',
   'passes/rewrites.cpp',

@@ -8,7 +8,7 @@ namespace degree::core {
 namespace {
 
 InstructionFactory aggregating(Aggregate aggregate, std::optional<Along> along) {
-  return composing(1, 1, [=](Composer& c, Terms& in) { return c.reduce(aggregate, along, in[0]); });
+  return composingForAnySize(1, 1, [=](Composer& c, Terms& in) { return c.reduce(aggregate, along, in[0]); });
 }
 
 void addInEveryDirection(OpcodeTable& table, const std::string& name, Aggregate aggregate, const std::string& what) {
@@ -33,14 +33,14 @@ InstructionFactory summingProducts(bool byColumn) {
     const Value& third = fields.inputs(0, 3)[2]->literal;
     fields.output(3);
     return compose(Formula::of([byColumn, hasTwo = isNumber(third) && toDouble(third) == 1](Composer& c, Terms& in) {
-      const Shape shape = c.matrix(in[0]);
-      if (hasTwo) in.pop_back();
-      if (c.matrix(in[1]) == shape && (hasTwo || (c.isMatrix(in[2]) && c.matrix(in[2]) == shape)))
-        return c.sumProducts(byColumn, std::move(in));
-      Term product = c.map(CellOp::Multiply, in[0], in[1]);
-      if (!hasTwo) product = c.map(CellOp::Multiply, std::move(product), in[2]);
-      return c.reduce(Aggregate::Sum, byColumn ? std::optional(Along::Column) : std::nullopt, product);
-    }));
+                     const Shape shape = c.matrix(in[0]);
+                     if (hasTwo) in.pop_back();
+                     if (c.matrix(in[1]) == shape && (hasTwo || (c.isMatrix(in[2]) && c.matrix(in[2]) == shape)))
+                       return c.sumProducts(byColumn, std::move(in));
+                     Term product = c.map(CellOp::Multiply, in[0], in[1]);
+                     if (!hasTwo) product = c.map(CellOp::Multiply, std::move(product), in[2]);
+                     return c.reduce(Aggregate::Sum, byColumn ? std::optional(Along::Column) : std::nullopt, product);
+                   }).ignoringSizes());
   };
 }
 

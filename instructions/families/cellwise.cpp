@@ -85,7 +85,7 @@ InstructionPtr makeCellwise(CellOp op, Fields& fields, size_t outAt) {
     return c.map(op, operand(0), operand(1), operand(2), declared);
   });
   formula.ofNumbers.emplace(squares ? CellOp::Square : op, declared);
-  return compose(std::move(formula));
+  return compose(std::move(formula).ignoringSizes());
 }
 
 /// Whether the field at `at` names an output, and so is no thread count or flag.
@@ -107,20 +107,21 @@ InstructionFactory folding(CellOp op) {
   return [op](Fields& fields) {
     fields.inputs(0, fields.last());
     return compose(Formula::of([op, declared = fields.output(fields.last()).declaredType](Composer& c, Terms& in) {
-      Term total;
-      const auto fold = [&](Term term) {
-        total = total.isAbsent() ? std::move(term) : c.map(op, std::move(total), std::move(term), {}, declared);
-      };
-      for (Term& term : in) {
-        if (!isList(term.value)) {
-          fold(std::move(term));
-          continue;
-        }
-        for (const Value& item : std::get<List>(term.value)->items) fold(item);
-      }
-      if (total.isAbsent()) throw RunError("the list is empty");
-      return total;
-    }));
+                     Term total;
+                     const auto fold = [&](Term term) {
+                       total = total.isAbsent() ? std::move(term)
+                                                : c.map(op, std::move(total), std::move(term), {}, declared);
+                     };
+                     for (Term& term : in) {
+                       if (!isList(term.value)) {
+                         fold(std::move(term));
+                         continue;
+                       }
+                       for (const Value& item : std::get<List>(term.value)->items) fold(item);
+                     }
+                     if (total.isAbsent()) throw RunError("the list is empty");
+                     return total;
+                   }).ignoringSizes());
   };
 }
 

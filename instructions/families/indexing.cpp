@@ -27,7 +27,8 @@ Frame sliceAnyFrame(Device& device, const FrameObject& frame, Window window) {
 
 InstructionPtr makeRightIndex(Fields& fields) {
   const bool yieldsScalar = OperandText(fields.peek(5)).dataType == "scalar";
-  return compose(fields, 5, 1, Formula::withSplitFrames([yieldsScalar](Composer& c, Terms& in) -> Term {
+  return compose(fields, 5, 1,
+                 Formula::withSplitFrames([yieldsScalar](Composer& c, Terms& in) -> Term {
                    Bounds bounds = boundsIn(c, in);
                    if (const auto* list = std::get_if<List>(&in[0].value))
                      return sliceList(*list, bounds[0].value, bounds[1].value);
@@ -37,7 +38,7 @@ InstructionPtr makeRightIndex(Fields& fields) {
                    }
                    Term part = c.slice(std::move(in[0]), std::move(bounds));
                    return yieldsScalar ? c.toScalar(c.require(part, {1, 1}, "to be a scalar, the selection")) : part;
-                 }));
+                 }).ignoringSizes());
 }
 
 Term leftIndex(Composer& c, Terms& in) {
@@ -56,7 +57,7 @@ void addIndexingOpcodes(OpcodeTable& table) {
             "A block of a matrix or frame, or items of a list by number or name; bounds count from 1 and are included.",
             makeRightIndex);
   table.add("leftIndex", "A B rowFrom rowTo colFrom colTo out [threads]", "A with B in a block, or in items of a list.",
-            composing(6, 1, leftIndex));
+            composingForAnySize(6, 1, leftIndex));
 }
 
 }  // namespace degree::core

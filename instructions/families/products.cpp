@@ -13,13 +13,14 @@ InstructionPtr makeProduct(Fields& fields) {
   return compose(fields, 2, 1,
                  Formula::of([left = fields.flag(4, false), right = fields.flag(5, false)](Composer& c, Terms& in) {
                    return c.product(left ? c.transpose(in[0]) : in[0], right ? c.transpose(in[1]) : in[1]);
-                 }));
+                 }).ignoringSizes());
 }
 
 InstructionPtr makeSelfProduct(Fields& fields) {
   return compose(fields, 1, 1, Formula::of([left = fields.choice(2, {"LEFT", "RIGHT"}) == 0](Composer& c, Terms& in) {
-                   return left ? c.product(c.transpose(in[0]), in[0]) : c.product(in[0], c.transpose(in[0]));
-                 }));
+                                 return left ? c.product(c.transpose(in[0]), in[0])
+                                             : c.product(in[0], c.transpose(in[0]));
+                               }).ignoringSizes());
 }
 
 InstructionPtr makeChain(Fields& fields) {

@@ -60,7 +60,7 @@ InstructionFactory binding(Along along) {
 
 void addReorgOpcodes(OpcodeTable& table) {
   table.add("r'", "A out [threads]", "The transpose, as a view.",
-            composing(1, 1, [](Composer& c, Terms& in) { return c.transpose(in[0]); }));
+            composingForAnySize(1, 1, [](Composer& c, Terms& in) { return c.transpose(in[0]); }));
   table.add("rdiag", "A out [threads]", "A column as a diagonal matrix, or the diagonal of a square one.",
             composing(1, 1, [](Composer& c, Terms& in) { return c.diagonal(in[0]); }));
   table.add("rshape", "A rows cols [dims] [byRow] out", "The same cells in another shape.", makeReshape);

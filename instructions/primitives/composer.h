@@ -30,6 +30,8 @@ class Composer {
   struct Selection {
     Shape shape;
     Term start;
+    /// Whether it stands for a smaller block, whose size changes; see src/passes/padding.h.
+    bool isPadded = false;
   };
 
   explicit Composer(Device& device) : device(device) {}
@@ -128,7 +130,9 @@ class Composer {
 
   /// sort.cpp. The rows or their positions, in the order of a column from 1 or of a vector of such.
   Term sort(Term matrix, Term by, bool descending, bool givesPositions);
-  /// The distinct values of each line or of all cells, or how many there are.
+  /// leading_rows.cpp. The first `count` of those, for a dense matrix of at least four times as many rows.
+  Term leadingRows(Term matrix, Index count, const Ordering& ordering);
+  /// sort.cpp. The distinct values of each line or of all cells, or how many there are.
   Term distinct(Term matrix, std::optional<Along> along, bool counts);
   Term distinctRows(Term matrix);
   /// For each cell x of a column, how many cells y of a row have `x op y`, or the last at which that is `wanted`.

@@ -98,7 +98,8 @@ Term Composer::concatenate(Terms parts, Along along) {
          if (along == Along::Column) return std::nullopt;
          return RowPass{matrixAt(in, 0)->rows(), std::vector<bool>(in.size(), true), {std::nullopt}};
        },
-       .evaluateOverRanks = [=](Device& where, Values& in) { return concatenateOverRanks(where, in, along); }},
+       .evaluateOverRanks = [=](Device& where, Values& in) { return concatenateOverRanks(where, in, along); },
+       .fusion = {FusionClass::Is::Join}},
       std::move(parts));
 }
 

@@ -43,6 +43,13 @@ std::vector<Item> vectorOf(Given&&... given) {
   return items;
 }
 
+/// By one column, which counts from 0.
+struct Ordering {
+  Index column = 0;
+  bool descending = false;
+  bool givesPositions = false;
+};
+
 /// How a result's cells follow from the operands' cells, which is all that the passes know of a primitive.
 struct FusionClass {
   enum class Is {
@@ -66,14 +73,16 @@ struct FusionClass {
     Slice,
     /// The first operand with the second in it, from the cell whose row-major position is the last.
     Update,
+    /// Like Opaque, but it cannot fail. Its operands lie side by side, or one below the other.
+    Join,
     /// Each row has a 1 in the column that its cell of the operand names, unless that is Infinity.
     OneHot,
     /// The row of the second operand that each cell of the first names, as for OneHot.
     LookUp,
     /// The running `reduction` down each column.
     Scan,
-    /// A column's cells in ascending order. Like Opaque, but it cannot fail.
-    Ascending,
+    /// The operand's rows, or their positions, in the order of `ordering`. Like Opaque, but it may be left out.
+    Order,
     /// Like Opaque. It takes quantiles of its sorted first operand.
     Quantile,
   };
@@ -82,6 +91,7 @@ struct FusionClass {
   CellOp op = CellOp::Copy;
   std::optional<Reduction> reduction;
   std::optional<Along> along;
+  Ordering ordering;
 };
 
 /// An operation on matrices and scalars, with all of its rules. Opcodes are formulas over primitives.

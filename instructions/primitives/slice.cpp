@@ -50,6 +50,27 @@ Matrix sliceSparse(const Matrix& matrix, Window window) {
   return GPUObject::fromCsr(device, std::move(part));
 }
 
+/// Whether a slice of a sparse matrix is dense, whatever it holds. Counting its stored cells would make a GPU's host
+/// wait.
+bool isSlicedAsDense(const Device& device, const Type& matrix, Shape shape) {
+  const Index largest = shape.cols <= 16 ? Index{1} << 24 : 8192;
+  return device.isDiscrete() && !matrix.isInBlocks && (shape.cols == 1 || shape.cells() <= largest);
+}
+
+Matrix sliceSparseToDense(const Matrix& matrix, const Value& start, Shape shape) {
+  Device& device = matrix->device();
+  if (matrix->edits() != nullptr) {
+    Matrix part = sliceSparse(matrix, windowAt(matrix, start, shape));
+    part->acquireDenseWrite();
+    return part;
+  }
+  const CsrView in = matrix->acquireSparseRead().view();
+  const BlockPlace from = placeAt({}, start);
+  Matrix part = GPUObject::allocateDense(device, shape.rows, shape.cols);
+  device.forEach(SliceSparseToDense{in, from.offset, from.deviceOffset, part->acquireDenseWrite()}, shape.cells(), 8);
+  return part;
+}
+
 Matrix rebuildSparse(const Matrix& target, Window window, const Matrix& source) {
   const CsrView old = target->acquireSparseRead().view();
   const CsrView added = source->acquireSparseRead().view();
@@ -79,6 +100,8 @@ Matrix sliceWhole(const Matrix& matrix, const Value& start, Shape shape) {
     const Window window = windowAt(matrix, start, shape);
     return GPUObject::transpose(slice(source, {window.left, window.right, window.top, window.bottom}));
   }
+  if (matrix->isSparse() && isSlicedAsDense(matrix->device(), typeOf(matrix), shape))
+    return sliceSparseToDense(matrix, start, shape);
   if (matrix->isSparse()) return sliceSparse(matrix, windowAt(matrix, start, shape));
   BlockPlace from = placeAt(matrix->acquireDenseRead(), start);
   const bool isColumn = shape == Shape{matrix->rows(), 1} && pendingScalar(start) == nullptr;
@@ -123,9 +146,12 @@ Matrix sliceOverRanks(const Matrix& matrix, Window window) {
   return keepsRows ? stackShares(ownPart()) : settle(stackShares(ownPart()));
 }
 
-Primitive slicing(Shape shape) {
+Primitive slicing(const Device& device, Shape shape) {
   return {.name = "Slice",
-          .resultTypes = [=](const Types& in) { return Types{denseIfAllAre(in, shape)}; },
+          .resultTypes =
+              [&device, shape](const Types& in) {
+                return Types{isSlicedAsDense(device, in[0], shape) ? Type::dense(shape) : denseIfAllAre(in, shape)};
+              },
           .evaluate = [=](Device&, Values& in) { return Values{sliceWhole(matrixAt(in, 0), in[1], shape)}; },
           .evaluateByRows =
               [=](Device&, Values& in) {
@@ -211,9 +237,9 @@ Term Composer::slice(Term matrix, Bounds bounds) {
   const Shape whole = this->matrix(matrix);
   if (isStoredTransposed(matrix)) return transpose(slice(transpose(std::move(matrix)), swapped(std::move(bounds))));
   Selection block = select(matrix, bounds);
-  if (block.shape == whole) return matrix;
+  if (block.shape == whole && !block.isPadded) return matrix;
   if (whole.cells() == 0) return fill(block.shape, 0.0);
-  return applyForOne(slicing(block.shape), std::move(matrix), std::move(block.start));
+  return applyForOne(slicing(device, block.shape), std::move(matrix), std::move(block.start));
 }
 
 Term Composer::update(Term target, Bounds bounds, Term source) {
@@ -225,7 +251,7 @@ Term Composer::update(Term target, Bounds bounds, Term source) {
   Selection block = select(target, bounds);
   if (typeOf(source).isScalar()) source = fill(block.shape, std::move(source));
   require(source, block.shape, "like the selection, the new part");
-  if (block.shape == whole) return source;
+  if (block.shape == whole && !block.isPadded) return source;
   if (whole.cells() == 0) return target;
   return applyForOne(updating(), std::move(target), std::move(source), std::move(block.start));
 }
@@ -285,7 +311,8 @@ Matrix slice(const Matrix& matrix, Window window) {
   const Shape shape{window.rows(), window.cols()};
   if (shape == shapeOf(matrix)) return matrix;
   if (shape.cells() == 0) return GPUObject::allocateDense(matrix->device(), shape.rows, shape.cols);
-  return slicing(shape).runForMatrix(matrix->device(), {matrix, window.top * matrix->cols() + window.left});
+  return slicing(matrix->device(), shape)
+      .runForMatrix(matrix->device(), {matrix, window.top * matrix->cols() + window.left});
 }
 
 void updateInPlace(const Matrix& target, const Matrix& source, const Value& start) {

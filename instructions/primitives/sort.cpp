@@ -265,7 +265,8 @@ Term Composer::sort(Term matrix, Term by, bool descending, bool givesPositions) 
   const Index column = isMatrix(by) ? 1 : integer(by);
   if (column < 1 || column > shape.cols)
     throw RunError(fmt::format("column {} is out of range for a matrix of {}", column, formatShape(shape)));
-  const bool ascends = shape.cols == 1 && !isMatrix(by) && !givesPositions && !descending;
+  const FusionClass fusion{.is = isMatrix(by) ? FusionClass::Is::Opaque : FusionClass::Is::Order,
+                           .ordering = {column - 1, descending, givesPositions}};
   return applyForOne(
       {.name = givesPositions ? "SortPositions" : "Sort",
        .attributes = {double(column), double(descending)},
@@ -285,7 +286,7 @@ Term Composer::sort(Term matrix, Term by, bool descending, bool givesPositions) 
          if (in.size() > 1 || !hasSplitRows(in[0])) return std::nullopt;
          return (givesPositions ? orderOverRanks : sortOverRanks)(matrixAt(in, 0), column - 1, descending);
        },
-       .fusion = {ascends ? FusionClass::Is::Ascending : FusionClass::Is::Opaque},
+       .fusion = fusion,
        .passes = 20},
       std::move(matrix), isMatrix(by) ? std::move(by) : Term());
 }

@@ -164,6 +164,17 @@ class RowWorker {
     }
   }
 
+  void multiplySparse(const CsrView& a, const T* b, bool bTransposed, Index bCols, T* out) const {
+    std::fill_n(out, rows_ * bCols, T(0));
+    for (Index row = top_; row < top_ + rows_; ++row, out += bCols) {
+      for (Index at = a.rowPointers[row], end = a.rowPointers[row + 1]; at < end; ++at) {
+        const T value = static_cast<const T*>(a.values)[at];
+        const T* line = b + a.columns[at] * (bTransposed ? 1 : bCols);
+        for (Index col = 0; col < bCols; ++col) out[col] += value * line[bTransposed ? col * a.cols : col];
+      }
+    }
+  }
+
   void multiply(int id) {
     const Node& node = kernel_.nodes[id];
     const Ref left = node.args[0];
@@ -173,6 +184,7 @@ class RowWorker {
       return multiplyDense(block(left.node), kernel_[left].cols, false, side, node.args[1].transposed, node.cols, out);
     }
     const CsrView sparse = bindings_[left.node].sparse;
+    if (node.cols > 1) return multiplySparse(sparse, side, node.args[1].transposed, node.cols, out);
     visitReduction(node.reduction, [&](auto fold) {
       for (Index row = 0; row < rows_; ++row) {
         const Index begin = sparse.rowPointers[top_ + row];

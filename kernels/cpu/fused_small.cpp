@@ -18,6 +18,10 @@ class SmallRun {
     for (size_t id = 0; id < values_.size(); ++id) {
       const Node& node = kernel.nodes[id];
       const void* data = bindings[id].data;
+      if (node.kind == Kind::Update) {
+        update(node, static_cast<T*>(bindings[id].data));
+        continue;
+      }
       for (Index at = 0; at < node.cells(); ++at) {
         double value = bindings[id].value;
         if (node.kind == Kind::Window) {
@@ -35,7 +39,7 @@ class SmallRun {
 
   void store(const fused::Bindings& bindings) const {
     for (size_t id = 0; id < values_.size(); ++id) {
-      if (!kernel_.nodes[id].stored) continue;
+      if (!kernel_.nodes[id].stored || kernel_.nodes[id].isPlacement()) continue;
       if (kernel_.nodes[id].isScalar) {
         *static_cast<double*>(bindings[id].data) = values_[id][0];
       } else {
@@ -51,7 +55,23 @@ class SmallRun {
     return values_[ref.node][(node.rows == 1 ? 0 : row) * node.cols + (node.cols == 1 ? 0 : col)];
   }
 
+  void update(const Node& node, T* cells) const {
+    const Ref block = node.args[1];
+    for (Index row = 0; row < kernel_.rowsOf(block); ++row) {
+      for (Index col = 0; col < kernel_.colsOf(block); ++col)
+        cells[Index(cell(node.args[2], 0, 0)) + row * node.cols + col] = T(cell(block, row, col));
+    }
+  }
+
+  double joinedCell(const Node& node, Index row, Index col) const {
+    auto part = node.args.begin();
+    for (; row >= kernel_.rowsOf(*part) || col >= kernel_.colsOf(*part); ++part)
+      col >= kernel_.colsOf(*part) ? col -= kernel_.colsOf(*part) : row -= kernel_.rowsOf(*part);
+    return cell(*part, row, col);
+  }
+
   double compute(const Node& node, Index row, Index col) const {
+    if (node.kind == Kind::Join) return joinedCell(node, row, col);
     if (node.kind == Kind::Cell) {
       std::array<double, 3> in{};
       for (size_t k = 0; k < node.args.size(); ++k) in[k] = cell(node.args[k], row, col);

@@ -22,7 +22,9 @@ class CpuFuser final : public fused::Fuser {
       const bool sparse = product && kernel[node.args[0]].kind == Kind::SparseRows;
       if (node.kind != Kind::SparseRows && node.cols > Index{1} << 20) return "a row does not fit in the cache";
       if (node.kind == Kind::Scan) return "a scan goes through the rows in order";
-      if (sparse && node.cols > 1) return "a sparse product fuses only with a vector";
+      if (sparse && node.cols > 1 &&
+          (node.kind == Kind::CrossProduct || kernel[node.args[1]].cells() > fused::kSmallCells))
+        return "a sparse product fuses only with a vector or a small matrix";
       const Index thinSide = product ? std::min(kernel[node.args[0]].cols, node.cols) : 0;
       // The library halves the work of a matrix times itself.
       const bool sumsBlocks = node.kind == Kind::CrossProduct && node.args[0] != node.args[1] && blasStaysOnThread();
@@ -75,7 +77,7 @@ class CpuFuser final : public fused::Fuser {
     bool isReady(fused::Urgency /*urgency*/) override { return true; }
     bool usesPreparedKernels() const override { return true; }
     bool isOneLaunch() const override { return true; }
-    void beginRecording() override { fuser_.recording_ = &actions_; }
+    void beginRecording(bool /*isCounted*/) override { fuser_.recording_ = &actions_; }
 
     bool defer(const std::function<void()>& work) override {
       actions_.emplace_back([work](size_t at) {

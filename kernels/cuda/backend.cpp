@@ -45,7 +45,7 @@ class CudaBackend final : public Backend {
         std::min(card_.multiProcessorCount, limits.multiprocessors), limits.fastDoubleTensorCores};
     launcher_ = std::make_unique<cuda::Launcher>(services, target, stream_);
     fuser_ = cuda::makeFuser(*launcher_);
-    dense_ = cuda::makeDenseLibrary(*launcher_);
+    dense_ = cuda::makeDenseLibrary(*launcher_, speeds_);
     sparse_ = cuda::makeSparseLibrary(*launcher_);
     factors_ = cuda::makeFactorLibrary(*launcher_);
     selector_.restore(context);
@@ -78,6 +78,7 @@ class CudaBackend final : public Backend {
   void enter() override {
     cuda::refuseAfterFork();
     hostContext_ = selector_.select();
+    ++launcher_->uses;
   }
   void leave() noexcept override { selector_.restore(hostContext_); }
 

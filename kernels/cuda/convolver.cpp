@@ -25,6 +25,8 @@ double Convolver::secondsOf(const std::function<void()>& route) {
 ConvolutionRoute Convolver::choose(const Convolution& convolution, const ConvolutionCells& cells,
                                    const std::function<void()>& ownRoute) {
   ConvolutionRoute fastest;
+  // The own route is timed with the products that it will have for good.
+  launcher_.blas();
   double least = launcher_.services.routes == Routes::Library ? INFINITY : secondsOf(ownRoute);
   for (const ConvolutionRoute& route : cudnn_->routesFor(convolution)) {
     try {

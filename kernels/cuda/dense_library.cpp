@@ -11,22 +11,25 @@ cublasOperation_t operation(bool transposed) { return transposed ? CUBLAS_OP_T :
 template <class T>
 class CublasLibrary final : public DenseLibrary {
  public:
-  explicit CublasLibrary(Launcher& launcher) : launcher_(launcher), services_(launcher.services) {}
+  CublasLibrary(Launcher& launcher, const Speeds& speeds)
+      : launcher_(launcher), services_(launcher.services), speeds_(speeds) {}
 
   void multiply(Factor a, Factor b, DenseView out) override {
     if (out.cells() == 1) return dot(cells(a.stored), cells(b.stored), a.cols(), cells(out));
     if (out.cols == 1) return multiplyVector(a, cells(b.stored), cells(out));
     if (out.rows == 1) return multiplyVector({b.stored, !b.transposed}, cells(a.stored), cells(out));
-    gemm(1, a, b, 0, out);
+    gemm(a, b, out, std::nullopt);
   }
 
-  void addProduct(double alpha, Factor a, Factor b, DenseView out) override { gemm(T(alpha), a, b, 1, out); }
+  void addProduct(double alpha, Factor a, Factor b, DenseView out) override { gemm(a, b, out, alpha); }
 
   void multiplySelf(Factor a, DenseView out) override {
     if (!a.transposed && prefersTallSelf(launcher_.target, a.rows(), a.cols(), false))
       return multiplyTallSelf(launcher_, a.stored, nullptr, out);
     // syrk does half the work, but shares out only the result's tiles, which leaves the GPU idle if they are few.
-    if (out.rows < 2048) return multiply({a.stored, !a.transposed}, a, out);
+    const Factor left{a.stored, !a.transposed};
+    if (out.rows < 2048) return multiply(left, a, out);
+    if (multiplyWithoutBlas(left, a, out, std::nullopt)) return;
     const Step step(services_, "syrk");
     DEGREE_CUDA_CHECK(pick<T>(cublasDsyrk_64, cublasSsyrk_64)(
         launcher_.blas(), CUBLAS_FILL_MODE_LOWER, operation(a.transposed), out.rows, a.rows(), &kOne, cells(a.stored),
@@ -53,19 +56,14 @@ class CublasLibrary final : public DenseLibrary {
   }
 
   void addScaled(double alpha, const void* x, DenseView y) override {
-    // Our own kernel takes the host less time to launch.
-    if (y.cells() <= Index{1} << 22) {
-      return cellwise(launcher_, CellOp::PlusMultiply,
-                      {{{Broadcast::Full, y.data}, {Broadcast::Constant, nullptr, alpha}, {Broadcast::Full, x}}, y},
-                      launcher_.target.cellType);
-    }
-    const Step step(services_, "axpy");
-    const auto scale = static_cast<T>(alpha);
-    DEGREE_CUDA_CHECK(pick<T>(cublasDaxpy_64, cublasSaxpy_64)(launcher_.blas(), y.cells(), &scale,
-                                                              static_cast<const T*>(x), 1, cells(y), 1));
+    cellwise(launcher_, CellOp::PlusMultiply,
+             {{{Broadcast::Full, y.data}, {Broadcast::Constant, nullptr, alpha}, {Broadcast::Full, x}}, y},
+             launcher_.target.cellType);
   }
 
   bool addTransposed(Factor a, double beta, Factor b, DenseView out) override {
+    // Otherwise an operand is first transposed.
+    if (postponesBlas(2 * sizeof(T) * double(out.cells()) / speeds_.bytesPerSecond)) return false;
     const Step step(services_, "geam");
     const auto scale = static_cast<T>(beta);
     DEGREE_CUDA_CHECK(pick<T>(cublasDgeam_64, cublasSgeam_64)(
@@ -86,7 +84,38 @@ class CublasLibrary final : public DenseLibrary {
     reduce(launcher_, Reduction::SumOfProducts, Along::Row, args);
   }
 
-  void gemm(T alpha, Factor a, Factor b, T beta, DenseView out) {
+  /// Whether to lose this much time by doing without cuBLAS. That goes on until it has cost as much as starting the
+  /// library, or until a later run shows that the start will pay.
+  bool postponesBlas(double seconds) {
+    constexpr double kSecondsToStart = 0.05;
+    constexpr double kNoticeableSeconds = 1e-4;
+    if (services_.routes != Routes::Fastest || launcher_.hasStartedBlas()) return false;
+    if (lostSeconds_ < kNoticeableSeconds) useWithLoss_ = launcher_.uses;
+    lostSeconds_ += seconds + speeds_.launchSeconds;
+    return lostSeconds_ < kSecondsToStart && useWithLoss_ == launcher_.uses;
+  }
+
+  double secondsLostOn(Factor a, Factor b) const {
+    // The rate is that of the plain cores. cuBLAS reaches nearly twice that on the tensor cores.
+    const double rate = speeds_.multiplicationsPerSecond;
+    const double bytes = double(sizeof(T)) * double(a.stored.cells() + b.stored.cells() + a.rows() * b.cols());
+    const double least =
+        std::max(bytes / speeds_.bytesPerSecond, double(a.stored.cells()) * double(b.cols()) / rate / 2);
+    return std::max(paddedMultiplications(a, b) / rate - least, least / 8);
+  }
+
+  bool multiplyWithoutBlas(Factor a, Factor b, DenseView out, std::optional<double> scaleToAdd) {
+    // For a tiny product, our own kernel is the faster, since it needs the host for less time.
+    const bool isTiny = a.cols() <= 32 && a.rows() <= 256 && b.cols() <= 256;
+    if (!canMultiplyInTiles(launcher_.target) || !(isTiny || postponesBlas(secondsLostOn(a, b)))) return false;
+    multiplyInTiles(launcher_, a, b, out, scaleToAdd);
+    return true;
+  }
+
+  void gemm(Factor a, Factor b, DenseView out, std::optional<double> scaleToAdd) {
+    if (multiplyWithoutBlas(a, b, out, scaleToAdd)) return;
+    const auto alpha = T(scaleToAdd.value_or(1));
+    const T beta = scaleToAdd ? 1 : 0;
     const Step step(services_, "gemm");
     DEGREE_CUDA_CHECK(pick<T>(cublasDgemm_64, cublasSgemm_64)(
         launcher_.blas(), operation(b.transposed), operation(a.transposed), out.cols, out.rows, a.cols(), &alpha,
@@ -94,7 +123,9 @@ class CublasLibrary final : public DenseLibrary {
   }
 
   void multiplyVector(Factor a, const T* x, T* y) {
-    if (multiplyTallByVector(launcher_, a, x, y)) return;
+    if (multiplyTallByVector(launcher_, a, x, y) ||
+        multiplyWithoutBlas(a, {{const_cast<T*>(x), a.cols(), 1}}, {y, a.rows(), 1}, std::nullopt))
+      return;
     const Step step(services_, "gemv");
     DEGREE_CUDA_CHECK(pick<T>(cublasDgemv_64, cublasSgemv_64)(launcher_.blas(), operation(!a.transposed), a.stored.cols,
                                                               a.stored.rows, &kOne, cells(a.stored), a.stored.cols, x,
@@ -103,13 +134,16 @@ class CublasLibrary final : public DenseLibrary {
 
   Launcher& launcher_;
   BackendServices& services_;
+  Speeds speeds_;
+  double lostSeconds_ = 0;
+  int64_t useWithLoss_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<DenseLibrary> makeDenseLibrary(Launcher& launcher) {
-  if (launcher.target.cellType == NumberType::Float64) return std::make_unique<CublasLibrary<double>>(launcher);
-  return std::make_unique<CublasLibrary<float>>(launcher);
+std::unique_ptr<DenseLibrary> makeDenseLibrary(Launcher& launcher, const Speeds& speeds) {
+  if (launcher.target.cellType == NumberType::Float64) return std::make_unique<CublasLibrary<double>>(launcher, speeds);
+  return std::make_unique<CublasLibrary<float>>(launcher, speeds);
 }
 
 }  // namespace degree::core::cuda

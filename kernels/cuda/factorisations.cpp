@@ -5,6 +5,8 @@
 #include "kernels/narrow.h"
 #include "kernels/precision.h"
 
+// A matrix that fits in a block's shared memory takes our own kernels, which are faster and start no library.
+//
 // cuSOLVER has two interfaces. The one with 32-bit sizes needs no memory on the host, so graphs can hold its calls, but
 // its indexes overflow in a matrix of more than 2^31 cells. Such matrices take the 64-bit one.
 
@@ -17,6 +19,7 @@ class CusolverFactors final : public FactorLibrary {
   explicit CusolverFactors(Launcher& launcher) : launcher_(launcher), services_(launcher.services) {}
 
   void cholesky(void* a, Index n, int* status) override {
+    if (isSmall(n)) return runSmall("cholesky", 1, n, bytesOfSquare(n), a, int(n), status);
     const Step step(services_, "potrf");
     if (n * n > kMaxInt)
       return callWide(cusolverDnXpotrf_bufferSize, cusolverDnXpotrf, status, kLower, n, kType, a, n, kType);
@@ -29,6 +32,7 @@ class CusolverFactors final : public FactorLibrary {
   }
 
   void factorLu(void* a, Index n, int* swaps) override {
+    if (isSmall(n)) return runSmall("factorLu", 1, n, bytesOfSquare(n), a, int(n), swaps);
     const Step step(services_, "getrf");
     const Buffer status = services_.allocate(sizeof(int));
     if (n * n > kMaxInt) return factorLuWide(a, n, swaps, status.as<int>());
@@ -71,6 +75,10 @@ class CusolverFactors final : public FactorLibrary {
   }
 
   void solveTriangular(const TriangularFactor& factor, bool transposed, void* b, Index count) override {
+    // Each block loads the factor for itself.
+    if (const Index n = factor.n, blocks = ceilDiv(count, threadsFor(n) / 32);
+        isSmall(n) && blocks <= launcher_.target.multiprocessors)
+      return runSmall("solveTriangular", blocks, n, bytesOfSquare(n), factor, transposed, b, count);
     const Step step(services_, "trsm");
     const cublasFillMode_t part = factor.part == Triangle::Upper ? CUBLAS_FILL_MODE_UPPER : kLower;
     const cublasDiagType_t diagonal = factor.part == Triangle::UnitLower ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT;
@@ -92,6 +100,10 @@ class CusolverFactors final : public FactorLibrary {
   }
 
   void eigenSymmetric(void* a, Index n, void* values, int* status) override {
+    // The matrix, the vectors, and the rotations of one round. Jacobi's method does several times the library's work.
+    const Index even = n + n % 2;
+    if (const size_t bytes = sizeof(double) * even * (2 * even + 4); n <= 64 && bytes <= launcher_.target.sharedBytes)
+      return runSmall("eigenSymmetric", 1, n, bytes, a, int(n), values, status);
     const Step step(services_, "syevd");
     callWide(cusolverDnXsyevd_bufferSize, cusolverDnXsyevd, status, CUSOLVER_EIG_MODE_VECTOR, kLower, n, kType, a, n,
              kType, values, kType);
@@ -116,6 +128,16 @@ class CusolverFactors final : public FactorLibrary {
   static constexpr cublasFillMode_t kLower = CUBLAS_FILL_MODE_LOWER;
 
   static T* cells(void* data) { return static_cast<T*>(data); }
+
+  static size_t bytesOfSquare(Index n) { return n * factorPitch(int(n)) * sizeof(T); }
+  bool isSmall(Index n) const { return n <= kLargestSmallFactor && bytesOfSquare(n) <= launcher_.target.sharedBytes; }
+  static int threadsFor(Index n) { return 32 * powerOfTwoFor(n / 2, kFactorThreads / 32); }
+
+  template <class... Arguments>
+  void runSmall(const char* name, Index blocks, Index n, size_t sharedBytes, Arguments... arguments) {
+    launcher_.launch(launcher_.builtin(Module::SmallFactors, name, "", launcher_.target.cellType), blocks,
+                     threadsFor(n), sharedBytes, arguments...);
+  }
 
   Buffer allocateCells(int count) { return services_.allocate(size_t(count) * sizeof(T)); }
 

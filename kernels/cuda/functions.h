@@ -28,8 +28,6 @@ DEGREE_LAZY(Blas, cublasGetStatusName);
 DEGREE_LAZY(Blas, cublasSetMathMode);
 DEGREE_LAZY(Blas, cublasSetStream);
 DEGREE_LAZY(Blas, cublasSetWorkspace);
-DEGREE_LAZY(Blas, cublasDaxpy_64);
-DEGREE_LAZY(Blas, cublasSaxpy_64);
 DEGREE_LAZY(Blas, cublasDgeam_64);
 DEGREE_LAZY(Blas, cublasSgeam_64);
 DEGREE_LAZY(Blas, cublasDgemm_64);

@@ -21,7 +21,7 @@ void runPortable(Launcher& launcher, const PortableKernel& kernel, const void* a
                  bool inTeams);
 /// Returns false, having done nothing, if a row does not fit in a block's registers.
 bool multiplyChainInOnePass(Launcher& launcher, const ChainArgs& args);
-/// Likewise for a matrix that is not tall, or very narrow. It spares a run the 50 ms that cuBLAS takes to start.
+/// Likewise for a matrix that is not tall, or very narrow.
 bool multiplyTallByVector(Launcher& launcher, Factor a, const void* vector, void* out);
 
 /// Whether multiplyTallSelf takes a matrix of this size, and beats cuBLAS.
@@ -29,7 +29,13 @@ bool prefersTallSelf(const Target& target, Index rows, Index cols, bool isWeight
 /// The upper triangle of t(x) · (weights * x) on the tensor cores. The weights may be null.
 void multiplyTallSelf(Launcher& launcher, DenseView x, const void* weights, DenseView out);
 
-std::unique_ptr<DenseLibrary> makeDenseLibrary(Launcher& launcher);
+bool canMultiplyInTiles(const Target& target);
+/// How many multiplications that takes, with those of the padding.
+double paddedMultiplications(Factor a, Factor b);
+/// out = a · b or, with a scale, out += scale · a · b.
+void multiplyInTiles(Launcher& launcher, Factor a, Factor b, DenseView out, std::optional<double> scaleToAdd);
+
+std::unique_ptr<DenseLibrary> makeDenseLibrary(Launcher& launcher, const Speeds& speeds);
 std::unique_ptr<SparseLibrary> makeSparseLibrary(Launcher& launcher);
 std::unique_ptr<FactorLibrary> makeFactorLibrary(Launcher& launcher);
 

@@ -39,6 +39,30 @@ struct GramArgs {
   bool isAligned;  ///< Whether every row starts at a multiple of 16 bytes.
 };
 
+/// The general product keeps several stages of a panel of each factor in shared memory.
+constexpr int kProductTile = 64;
+constexpr int kProductDepth = 16;
+constexpr int kProductStages = 3;
+constexpr int kProductPanel = kProductTile * (kProductDepth + 4);
+constexpr int kProductThreads = 128;
+constexpr int kProductBlocks = 3;
+
+struct ProductArgs {
+  DenseView left;  ///< Both as they are stored.
+  DenseView right;
+  DenseView out;
+  double* partials;  ///< A whole result for each part, if there are several.
+  Index parts;
+  Index partLength;
+  double scale;  ///< Of a product that `accumulates` into the result.
+  bool accumulates;
+};
+
+constexpr int kFactorThreads = 1024;
+constexpr int kLargestSmallFactor = 128;
+/// An odd pitch lets a warp read a row of a square in shared memory without bank conflicts.
+constexpr int factorPitch(int n) { return n | 1; }
+
 /// Divides by multiplying, since a 64-bit division would cost more than the loads that it serves.
 struct Divisor {
   uint64_t divisor;

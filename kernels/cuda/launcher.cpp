@@ -7,7 +7,8 @@
 #include "kernels/narrow.h"
 
 extern "C" const char degreeModule_cellwise[], degreeModule_reduce[], degreeModule_dense[], degreeModule_portable[],
-    degreeModule_gram[], degreeModule_loops[], degreeModule_systems[], degreeModule_select[], degreeModule_bins[];
+    degreeModule_gram[], degreeModule_products[], degreeModule_small_factors[], degreeModule_loops[],
+    degreeModule_systems[], degreeModule_select[], degreeModule_bins[];
 
 namespace degree::core::cuda {
 namespace {
@@ -115,9 +116,10 @@ void Launcher::endCapturing() noexcept {
 const Kernel& Launcher::builtin(Module module, const char* family, const char* variant, NumberType type) {
   const Kernel*& kernel = builtins_[{family, variant, type}];
   if (kernel == nullptr) {
-    const std::array images = {degreeModule_cellwise, degreeModule_reduce, degreeModule_dense,
-                               degreeModule_portable, degreeModule_gram,   degreeModule_loops,
-                               degreeModule_systems,  degreeModule_select, degreeModule_bins};
+    const std::array images = {degreeModule_cellwise,      degreeModule_reduce, degreeModule_dense,
+                               degreeModule_portable,      degreeModule_gram,   degreeModule_products,
+                               degreeModule_small_factors, degreeModule_loops,  degreeModule_systems,
+                               degreeModule_select,        degreeModule_bins};
     std::unique_ptr<KernelModule>& loaded = modules_[module];
     if (!loaded) loaded = load(images[size_t(module)]);
     kernel = &loaded->kernel(fmt::format("{}{}{}", family, variant, type == NumberType::Float64 ? "F64" : "F32"));

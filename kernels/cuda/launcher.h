@@ -14,7 +14,7 @@
 namespace degree::core::cuda {
 
 /// The modules that are embedded in the library.
-enum class Module { Cellwise, Reduce, Dense, Portable, Gram, Loops, Systems, Select, Bins };
+enum class Module { Cellwise, Reduce, Dense, Portable, Gram, Products, SmallFactors, Loops, Systems, Select, Bins };
 
 /// The least power of two that is at least `count`, between 1 and `most`.
 inline int powerOfTwoFor(Index count, int most) {
@@ -58,9 +58,12 @@ class Launcher final : public KernelLoader {
   cublasHandle_t blas();
   cusparseHandle_t sparse();
   cusolverDnHandle_t solver();
+  bool hasStartedBlas() const { return blas_ != nullptr; }
 
   BackendServices& services;
   const Target target;
+  /// Counts the calls into the runtime, such as the runs of plans.
+  int64_t uses = 0;
 
  private:
   cudaStream_t stream_;

@@ -17,22 +17,23 @@ gencode = []
 foreach code : chosen
   gencode += '-gencode=arch=compute_@0@,code=@1@'.format(code.split('_')[1], code)
 endforeach
-# Only cards with double-precision tensor cores run this module, and an older card's code could not use them.
+# Only cards with double-precision tensor cores run the modules of products, and an older card's code could not use them.
 tensor_gencode = ['-gencode=arch=compute_80,code=sm_80', '-gencode=arch=compute_90,code=[sm_90,compute_90]']
 if 'sm_100' in chosen
   tensor_gencode += '-gencode=arch=compute_100,code=sm_100'
 endif
 
-foreach module : ['cellwise', 'reduce', 'dense', 'portable', 'gram', 'loops', 'systems', 'select', 'bins']
+foreach module : ['cellwise', 'reduce', 'dense', 'portable', 'gram', 'products', 'small_factors', 'loops',
+                  'systems', 'select', 'bins']
   image = custom_target(input: module + '.cu', output: module + '.fatbin', depfile: module + '.d',
-    command: [nvcc_command, module == 'gram' ? tensor_gencode : gencode, '--fatbin'])
+    command: [nvcc_command, module in ['gram', 'products'] ? tensor_gencode : gencode, '--fatbin'])
   embedded_sources += custom_target(input: image, output: module + '_image.cpp',
     command: [embed, 'degreeModule_' + module, '@INPUT@', '@OUTPUT@'])
 endforeach
 
 # The headers that generated kernels include.
 foreach header : ['../types.h', '../cell_math.h', '../reductions.h', 'tensor_cores.cuh', 'fused/device.cuh',
-                  'fused/grid.cuh', 'fused/standard.cuh']
+                  'fused/grid.cuh', 'fused/tiles.cuh', 'fused/standard.cuh']
   embedded_sources += custom_target(input: header, output: fs.stem(header) + '_text.cpp',
     command: [embed, 'degreeHeader_' + fs.stem(header), '@INPUT@', '@OUTPUT@'])
 endforeach
@@ -60,12 +61,14 @@ kernel_sources += files(
   'fused/row_layout.cpp',
   'fused/rows.cpp',
   'fused/small.cpp',
+  'fused/tiles.cpp',
   'fused/wide_rows.cpp',
   'gram.cpp',
   'kernels.cpp',
   'launcher.cpp',
   'libraries.cpp',
   'nccl.cpp',
+  'products.cpp',
   'sparse_library.cpp',
 )
 

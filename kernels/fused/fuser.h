@@ -46,7 +46,8 @@ class DeviceLoop {
   /// while it runs.
   virtual bool isOneLaunch() const = 0;
 
-  virtual void beginRecording() = 0;
+  /// The condition of a loop that `isCounted` holds for all the trips that it will be launched for.
+  virtual void beginRecording(bool isCounted) = 0;
   /// Called before the work of each Kernel and OtherWork.
   virtual void beginStep() {}
   /// A back end that cannot record OtherWork takes a function to call in its place, and returns true.

@@ -35,6 +35,8 @@ enum class Kind {
   Window,
   /// The row of a Source that the second operand, a column, names from 1; zeros for Infinity.
   LookUp,
+  /// In Space::Small, its operands side by side, or else one below the other.
+  Join,
   /// The running `reduction` down each column.
   Scan,
   RowReduce,
@@ -46,7 +48,7 @@ enum class Kind {
 
   // Placements of a row value, the last operand but one. The last is the position of a block's first cell.
   /// Writes it as that block of its own memory, which holds the rest of the first operand already. That is a Source, or
-  /// an Update of other cells in the same memory.
+  /// an Update of other cells in the same memory. In Space::Small it writes any matrix, after all earlier nodes.
   Update,
   /// Keeps only that block of it.
   Excerpt,

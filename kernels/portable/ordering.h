@@ -42,6 +42,11 @@ struct AnyCells {
   }
 };
 
+template <class T>
+DEGREE_HD uint64_t sortKeyOf(T cell, bool descending) {
+  return descending ? sortKeyOf(T(NAN)) - sortKeyOf(cell) : sortKeyOf(cell);
+}
+
 /// Item: a place in the order so far. Gives it the key of its row's cell in one column.
 struct MakeSortKeys {
   AnyCells in;
@@ -61,11 +66,61 @@ struct MakeSortKeys {
       if (!valid && at == 0) fault.raise(named, double(in.cols));
       col = valid ? Index(named) - 1 : 0;
     }
-    const uint64_t key = sortKeyOf(in.at<T>(order[at], col));
-    keys[at] = descending ? sortKeyOf(T(NAN)) - key : key;
+    keys[at] = sortKeyOf(in.at<T>(order[at], col), descending);
   }
 };
 DEGREE_PORTABLE_KERNEL(MakeSortKeys);
+
+/// A matrix's rows, in groups of `size` neighbours, to be ordered by one column.
+struct GroupedRows {
+  DenseView in;
+  Index column;
+  bool descending;
+  Index size;
+
+  /// A row past the last has the greatest key.
+  template <class T>
+  DEGREE_HD uint64_t keyOf(Index row) const {
+    return row < in.rows ? sortKeyOf(static_cast<const T*>(in.data)[row * in.cols + column], descending)
+                         : sortKeyOf(T(NAN));
+  }
+};
+
+/// Item: a group.
+struct FindLeastKeys {
+  GroupedRows rows;
+  uint64_t* least;
+
+  template <class T, class Team>
+  DEGREE_HD void run(Index group, Team team) const {
+    uint64_t own = sortKeyOf(T(NAN));
+    for (Index at = team.lane(); at < rows.size; at += team.size())
+      own = lesser(own, rows.keyOf<T>(group * rows.size + at));
+    // A team folds doubles, which hold half a key.
+    const auto leastHalf = [&](uint32_t half) {
+      return uint64_t(team.fold(double(half), [](double a, double b) { return lesser(a, b); }));
+    };
+    const uint64_t high = leastHalf(uint32_t(own >> 32));
+    const uint64_t low = leastHalf(own >> 32 == high ? uint32_t(own) : ~uint32_t{0});
+    if (team.lane() == 0) least[group] = high << 32 | low;
+  }
+};
+DEGREE_PORTABLE_KERNEL(FindLeastKeys);
+
+/// Item: a row of the chosen groups.
+struct ListCandidates {
+  GroupedRows rows;
+  const Index* groups;
+  uint64_t* keys;
+  Index* positions;
+
+  template <class T, class Team>
+  DEGREE_HD void run(Index at, Team /*team*/) const {
+    positions[at] = groups[at / rows.size] * rows.size + at % rows.size;
+    keys[at] = rows.keyOf<T>(positions[at]);
+  }
+};
+DEGREE_PORTABLE_KERNEL(ListCandidates);
 
 /// Item: a place in an order of cells. Gives it its cell's row as the key.
 struct MakeRowKeys {

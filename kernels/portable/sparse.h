@@ -116,6 +116,21 @@ struct SliceSparse {
 };
 DEGREE_PORTABLE_KERNEL(SliceSparse);
 
+/// Item: a cell of a dense block, which starts at a row-major position.
+struct SliceSparseToDense {
+  CsrView in;
+  Index start;
+  const double* deviceStart;  ///< Stands for `start`, unless it is null.
+  DenseView out;
+
+  template <class T, class Team>
+  DEGREE_HD void run(Index at, Team /*team*/) const {
+    const Index first = deviceStart != nullptr ? Index(*deviceStart) : start;
+    static_cast<T*>(out.data)[at] = in.cell<T>(first / in.cols + at / out.cols, first % in.cols + at % out.cols);
+  }
+};
+DEGREE_PORTABLE_KERNEL(SliceSparseToDense);
+
 struct SparseDiagonal {
   CsrView in;
   void* out;

@@ -108,7 +108,8 @@ Ref Builder::merged(Op op, Type type, const Value& sample) {
 Value Builder::sampleOf(Ref scalar, double shift) {
   const Node& node = graph_[scalar];
   if (node.op == Op::Constant) return node.constant;
-  if (node.isLeaf() && node.isPredictable) return leafSamples_.at(scalar.node);
+  if (node.isLeaf() && node.isPredictable && (scalar.node != built_.count || shift == 0))
+    return leafSamples_.at(scalar.node);
   const auto isNumber = [&](Ref arg) { return graph_[arg].type.isScalar(); };
   if (node.op != Op::Primitive || node.args.empty() || !std::all_of(node.args.begin(), node.args.end(), isNumber)) {
     const auto found = leafSamples_.find(scalar.node);
@@ -117,7 +118,7 @@ Value Builder::sampleOf(Ref scalar, double shift) {
   if (const auto found = samples_.find({scalar.node, shift}); found != samples_.end()) return found->second;
   std::array<Value, 3> operands;
   for (size_t k = 0; k < node.args.size(); ++k) operands[k] = sampleOf(node.args[k], shift);
-  return samples_[{scalar.node, shift}] = computeOnHost(device, node, std::move(operands));
+  return samples_[{scalar.node, shift}] = computeOnHost(device, node, operands[0], operands[1], operands[2]);
 }
 
 Value Builder::setting(const Term& term) {
@@ -144,8 +145,18 @@ void Builder::assumeExact(const Term& integer) {
          "an integer is too large for the device");
 }
 
+Ref Builder::distanceBetween(const Term& first, const Term& last) {
+  const Term from = convert(numeric(first, "a bound"), ScalarType::Integer);
+  const Term to = convert(numeric(last, "a bound"), ScalarType::Integer);
+  return refOf(refOf(from) == refOf(to) ? Term(0.0) : map(CellOp::Subtract, to, from, {}, ScalarType::Double));
+}
+
+bool Builder::changesDistance(const Term& first, const Term& last) {
+  const Ref distance = distanceBetween(first, last);
+  return toDouble(sampleOf(distance)) != toDouble(sampleOf(distance, 1));
+}
+
 Composer::Selection Builder::select(const Term& matrix, const Bounds& bounds) {
-  constexpr const char* kUnfit = "a slice is out of range";
   const Shape whole = typeOf(matrix).shape();
   const auto compute = [&](CellOp op, const Term& a, const Term& b) { return map(op, a, b, {}, ScalarType::Double); };
   std::array<Term, 2> firsts;
@@ -154,14 +165,14 @@ Composer::Selection Builder::select(const Term& matrix, const Bounds& bounds) {
     const Index limit = axis == 0 ? whole.rows : whole.cols;
     const Term& first = firsts[axis] = convert(numeric(bounds[2 * axis], "a bound"), ScalarType::Integer);
     const Term last = convert(numeric(bounds[2 * axis + 1], "a bound"), ScalarType::Integer);
-    const Term distance = refOf(first) == refOf(last) ? Term(0.0) : compute(CellOp::Subtract, last, first);
+    const Term distance = Term::of(distanceBetween(first, last));
     const double sampled = toDouble(sampleOf(refOf(distance)));
-    if (sampled != toDouble(sampleOf(refOf(distance), 1))) throw Refusal{"a slice changes its size"};
-    if (!(sampled >= 0 && sampled < double(limit))) throw Refusal{kUnfit};
+    if (!graph_[distance.node].isPredictable && changesDistance(first, last)) throw Refusal{kSliceChanges};
+    if (!(sampled >= 0 && sampled < double(limit))) throw Refusal{kSliceIsUnfit};
     extents[axis] = Index(sampled) + 1;
-    assume(map(CellOp::Equal, distance, sampled), kUnfit);
-    assume(map(CellOp::GreaterEqual, first, 1.0), kUnfit);
-    assume(map(CellOp::LessEqual, last, double(limit)), kUnfit);
+    assume(map(CellOp::Equal, distance, sampled), kSliceIsUnfit);
+    assume(map(CellOp::GreaterEqual, first, 1.0), kSliceIsUnfit);
+    assume(map(CellOp::LessEqual, last, double(limit)), kSliceIsUnfit);
   }
   Term start = compute(CellOp::Add, compute(CellOp::Multiply, firsts[0], double(whole.cols)),
                        compute(CellOp::Subtract, firsts[1], double(whole.cols) + 1));
@@ -193,7 +204,7 @@ Terms Builder::apply(Primitive&& primitive, Terms operands) {
     rollBack(before);
   }
   if (const std::optional<Ref> turned = reorient(primitive, args, types[0])) return {Term::of(*turned)};
-  if (std::optional<Term> cheaper = tryToRewrite(primitive, args)) return {std::move(*cheaper)};
+  if (std::optional<Term> cheaper = tryToRewrite(primitive, args, types[0].shape())) return {std::move(*cheaper)};
   Node node{.op = Op::Primitive, .args = args, .type = types[0], .fusion = primitive.fusion};
   if (fillsZeros(graph_, node)) node.type.form = types[0].form = Form::Dense;
   node.primitive = std::make_shared<const Primitive>(std::move(primitive));
@@ -231,12 +242,12 @@ std::optional<Ref> Builder::reorient(const Primitive& primitive, const std::vect
   return graph_.flip(apply(primitive.transposed(), termsOf(flipped))[0].node);
 }
 
-std::optional<Term> Builder::tryToRewrite(const Primitive& primitive, const std::vector<Ref>& args) {
+std::optional<Term> Builder::tryToRewrite(const Primitive& primitive, const std::vector<Ref>& args, Shape result) {
   constexpr int kDeepest = 8;
   if (rewrites_ >= kDeepest) return std::nullopt;
   ++rewrites_;
   const std::unique_ptr<int, void (*)(int*)> nesting(&rewrites_, [](int* depth) { --*depth; });
-  return rewrite(*this, graph_, primitive.fusion, args);
+  return rewrite(*this, graph_, primitive.fusion, args, result);
 }
 
 Ref Builder::addScalar(Node node) {
@@ -246,7 +257,7 @@ Ref Builder::addScalar(Node node) {
   if (all([](const Node& arg) { return arg.op == Op::Constant; })) {
     std::array<Value, 3> operands;
     for (size_t k = 0; k < node.args.size(); ++k) operands[k] = graph_[node.args[k]].constant;
-    return constantOf(computeOnHost(device, node, std::move(operands)));
+    return constantOf(computeOnHost(device, node, operands[0], operands[1], operands[2]));
   }
   const bool isRepeated = isDeviceLoop_ && !all(std::mem_fn(&Node::isInvariant));
   const bool isDeviceInteger = node.is(Class::Map) && node.type == Type::onDevice(ScalarType::Integer);

@@ -6,6 +6,9 @@
 
 namespace degree::core::ir {
 
+constexpr const char* kSliceIsUnfit = "a slice is out of range";
+constexpr const char* kSliceChanges = "a slice changes its size";
+
 /// The Composer that builds a specialised graph. It checks shapes, folds constants, finds repeated work and moves
 /// transposes outwards. Methods throw Refusal, and the primitives' rules RunError.
 class Builder final : public Composer {
@@ -30,8 +33,11 @@ class Builder final : public Composer {
   Ref input(int value, const Value& sample, bool isInvariant, bool isCarried, const char* name);
   /// A value that a loop carries or an If gives. `sample` is what a scalar starts as, or unset.
   Ref merged(Op op, Type type, const Value& sample = {});
-  /// A guess at a scalar, which is right if that is predictable. Unpredictable leaves are taken `shift` higher.
+  /// A guess at a scalar, which is right if that is predictable. Counts and unpredictable leaves are taken `shift`
+  /// higher.
   Value sampleOf(Ref scalar, double shift = 0);
+  /// Whether the distance between two bounds differs on the next trip of some loop.
+  bool changesDistance(const Term& first, const Term& last);
   /// The graph holds only if the condition does. Where the host cannot tell, a device loop checks it as it runs.
   void assume(const Term& condition, const char* otherwise);
   /// That a double holds the integer exactly.
@@ -51,10 +57,11 @@ class Builder final : public Composer {
 
  private:
   Ref constantOf(const Value& value);
+  Ref distanceBetween(const Term& first, const Term& last);
   /// Keeps a row as a column.
   Ref orient(int id, Type type);
   std::optional<Ref> reorient(const Primitive& primitive, const std::vector<Ref>& args, const Type& result);
-  std::optional<Term> tryToRewrite(const Primitive& primitive, const std::vector<Ref>& args);
+  std::optional<Term> tryToRewrite(const Primitive& primitive, const std::vector<Ref>& args, Shape result);
   Ref addScalar(Node node);
   Ref addDeviceInteger(const Node& node);
   std::vector<Ref> add(Node node, const Types& types);
@@ -73,7 +80,8 @@ class Builder final : public Composer {
 // rewrites.cpp.
 
 /// The same result by cheaper primitives, or nothing.
-std::optional<Term> rewrite(Composer& c, const Graph& graph, const FusionClass& fusion, const std::vector<Ref>& args);
+std::optional<Term> rewrite(Composer& c, const Graph& graph, const FusionClass& fusion, const std::vector<Ref>& args,
+                            Shape result);
 
 // sampling.cpp: dense work that is needed only at the stored cells of a sparse matrix.
 

@@ -35,16 +35,16 @@ fused::LoopItem itemFor(const Graph& graph, const Step& step, DeviceLoopPlan& pl
   // Sparse routines wait, and keep what they convert.
   const auto isSparse = [&](Ref arg) { return graph[arg].type.form == Form::MaybeSparse; };
   if (node.op == Op::Sampled || node.type.form == Form::MaybeSparse ||
-      (!step.stage && std::any_of(node.args.begin(), node.args.end(), isSparse)))
+      (!step.stage && !node.is(Class::Slice) && std::any_of(node.args.begin(), node.args.end(), isSparse)))
     throw Refusal{"it works on a sparse matrix"};
   plan.hasOtherWork = plan.hasOtherWork || !step.stage;
-  plan.callsRoutines = plan.callsRoutines || node.isRoutine();
+  plan.callsRoutines = plan.callsRoutines || (!step.stage && node.isRoutine());
   plan.drawsSeeds = plan.drawsSeeds || node.op == Op::Seed;
   fused::LoopItem item = step.stage ? fused::LoopItem{Is::Kernel, &step.stage->kernel} : fused::LoopItem{Is::OtherWork};
   std::vector<Ref> touched;
   if (step.stage) {
     touched = step.stage->values;
-  } else if (node.is(Class::Product) || node.is(Class::Update)) {
+  } else if (node.is(Class::Product) || node.is(Class::Update) || node.is(Class::Slice)) {
     touched = node.args;
     touched.push_back({step.members.back()});
   }

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "src/passes/padding.h"
 #include "src/passes/tracer.h"
 
 namespace degree::core::ir {
@@ -16,8 +17,8 @@ std::optional<Type> bufferTypeOf(const Type& type) {
 /// Every loop becomes a While. After the plan's own values it carries a For's count, and then Builder::isIntact.
 class LoopTracer final : Tracer {
  public:
-  LoopTracer(const Situation& situation, Loop& traced, const HostWork& hostWork)
-      : Tracer(situation, traced, true), traced_(traced), graph_(traced.graph), hostWork_(hostWork) {}
+  LoopTracer(const Situation& situation, Loop& traced, const HostWork& hostWork, bool pads)
+      : Tracer(situation, traced, true), traced_(traced), graph_(traced.graph), hostWork_(hostWork), pads_(pads) {}
 
   void trace(const Node& loop) {
     builder_.origin = loop.origin;
@@ -55,20 +56,38 @@ class LoopTracer final : Tracer {
   Term number(Ref value) { return builder_.numeric(Term::of(valueOf(value)), "a condition or a bound"); }
   Ref condition(Ref value) { return builder_.convert(number(value), ScalarType::Boolean).node; }
 
+  Ref unpadded(Ref value) {
+    if (paddings_[value.node] != Padding{}) throw Refusal{kSliceChanges};
+    return valueOf(value);
+  }
+
+  void traceFormula(const Node& node) {
+    if (!pads_ || !node.formula->ignoresSizes) {
+      Terms operands = operandsOf(node);
+      for (const Ref arg : node.args) unpadded(arg);
+      return applyFormula(node, std::move(operands), builder_);
+    }
+    Padder padder(builder_, graph_);
+    Terms operands = operandsOf(node);
+    for (size_t k = 0; k < operands.size(); ++k) padder.notePadding(operands[k].node, paddings_[node.args[k].node]);
+    applyFormula(node, std::move(operands), padder);
+    for (const int result : node.results) paddings_[result] = padder.paddingOf(values_[result]);
+  }
+
   Refs traceBlock(const Block& block, size_t firstYield = 0) {
     for (const int id : block.nodes) {
       const Node& node = situation_.graph[id];
       builder_.origin = node.origin;
       if (node.blocks.empty()) {
         if (!node.formula || node.formula->needsHost) throw Refusal{node.origin.describe() + " needs the host"};
-        applyFormula(node, operandsOf(node));
+        traceFormula(node);
         continue;
       }
       const Refs results = node.op == Op::If ? traceIf(node) : traceInnerLoop(node);
       for (size_t k = 0; k < node.results.size(); ++k) values_[node.results[k]] = results[k];
     }
     Refs yields;
-    for (size_t k = firstYield; k < block.yields.size(); ++k) yields.push_back(valueOf(block.yields[k]));
+    for (size_t k = firstYield; k < block.yields.size(); ++k) yields.push_back(unpadded(block.yields[k]));
     return yields;
   }
 
@@ -143,7 +162,7 @@ class LoopTracer final : Tracer {
 
   Refs traceInnerLoop(const Node& loop) {
     State state{loop};
-    for (size_t k = 0; k < loop.results.size(); ++k) state.carried.push_back(valueOf(loop.initial(k)));
+    for (size_t k = 0; k < loop.results.size(); ++k) state.carried.push_back(unpadded(loop.initial(k)));
     loop.op == Op::For ? startCounting(state) : void(state.goesOn = condition(loop.args[0]));
     const Builder::Mark before = builder_.mark();
     if (std::optional<Refs> results = repeat(state, false)) return *results;
@@ -240,16 +259,17 @@ class LoopTracer final : Tracer {
   Loop& traced_;
   Graph& graph_;
   const HostWork& hostWork_;
+  bool pads_;
+  /// By the value of the graph that is being specialised.
+  std::map<int, Padding> paddings_;
   /// What Builder::isIntact is while the trip has made no check.
   Ref unchecked_;
 };
 
-}  // namespace
-
-Loop specialiseLoop(const Situation& situation, int loop, const HostWork& hostWork) {
+Loop traceLoop(const Situation& situation, int loop, const HostWork& hostWork, bool pads) {
   Loop traced;
   try {
-    LoopTracer(situation, traced, hostWork).trace(situation.graph[loop]);
+    LoopTracer(situation, traced, hostWork, pads).trace(situation.graph[loop]);
     return traced;
   } catch (const Refusal& refusal) {
     traced.refusal = refusal.reason;
@@ -258,6 +278,14 @@ Loop specialiseLoop(const Situation& situation, int loop, const HostWork& hostWo
   }
   traced.findGuardedNodes();
   return traced;
+}
+
+}  // namespace
+
+Loop specialiseLoop(const Situation& situation, int loop, const HostWork& hostWork) {
+  Loop traced = traceLoop(situation, loop, hostWork, true);
+  // A slice may yet keep its size for many trips.
+  return traced.refusal == kSliceChanges ? traceLoop(situation, loop, hostWork, false) : std::move(traced);
 }
 
 }  // namespace degree::core::ir

@@ -35,6 +35,21 @@ std::optional<Term> weighWhileMultiplying(Composer& c, const Graph& graph, Ref a
   return std::nullopt;
 }
 
+/// (A / r) · B as (A · B) / r, for a far wider A than B whose row sums are r, as in a softmax. One pass over A then
+/// gives both.
+std::optional<Term> divideAfterMultiplying(Composer& c, const Graph& graph, Ref a, Ref b) {
+  constexpr Index kNarrowest = 2048;
+  const Node& quotient = graph[a];
+  if (a.transposed || !quotient.is(Class::Map) || quotient.fusion.op != CellOp::Divide ||
+      quotient.type.form != Form::Dense || quotient.type.cols <= std::max(kNarrowest, 16 * graph.colsOf(b)))
+    return std::nullopt;
+  const Node& sums = graph[quotient.args[1]];
+  if (!sums.is(Class::Reduce) || sums.fusion.reduction != Reduction::Sum || sums.fusion.along != Along::Row ||
+      quotient.args[1].transposed || sums.args[0] != quotient.args[0])
+    return std::nullopt;
+  return c.map(CellOp::Divide, c.product(Term::of(quotient.args[0]), Term::of(b)), Term::of(quotient.args[1]));
+}
+
 /// A loop computes what it does not change only once.
 bool isHoisted(const Graph& graph, Ref operand, Ref other) {
   return graph[operand].isInvariant && !graph[other].isInvariant;
@@ -45,14 +60,30 @@ std::optional<Term> selectInsteadOfSorting(Composer& c, const Graph& graph, Ref 
   constexpr Index kShortest = Index{1} << 16;
   constexpr int kMostSelections = 3;
   const Node& sort = graph[sample];
-  if (!sort.is(Class::Ascending) || sample.transposed || sort.type.rows < kShortest || sort.type.isInBlocks ||
-      !graph[probability].type.isScalar() || isHoisted(graph, sample, probability))
+  const Ordering& ordering = sort.fusion.ordering;
+  if (!sort.is(Class::Order) || ordering.descending || ordering.givesPositions || sort.type.cols > 1 ||
+      sample.transposed || sort.type.rows < kShortest || sort.type.isInBlocks || !graph[probability].type.isScalar() ||
+      isHoisted(graph, sample, probability))
     return std::nullopt;
   const auto selects = [&](const std::unique_ptr<Node>& node) {
     return node->is(Class::Opaque) && node->type.isScalar() && node->args.size() == 2 && node->args[0] == sort.args[0];
   };
   if (std::ranges::count_if(graph.nodes, selects) >= kMostSelections) return std::nullopt;
   return c.selectQuantile(Term::of(sort.args[0]), Term::of(probability));
+}
+
+/// The first few rows of a long order need no whole sort.
+std::optional<Term> selectLeadingRows(Composer& c, const Graph& graph, Ref sorted, Ref start, Shape shape) {
+  constexpr Index kShortest = Index{1} << 15;
+  const Node& sort = graph[sorted];
+  if (!sort.is(Class::Order) || sorted.transposed || graph[start].op != Op::Constant ||
+      !graph[sort.args[0]].type.isAddressable())
+    return std::nullopt;
+  const auto [top, left] = std::div(toInteger(graph[start].constant), sort.type.cols);
+  const Index bottom = top + shape.rows;
+  if (sort.type.rows < std::max(kShortest, 256 * bottom)) return std::nullopt;
+  return c.slice(c.leadingRows(Term::of(sort.args[0]), bottom, sort.fusion.ordering),
+                 {top + 1, bottom, left + 1, left + shape.cols});
 }
 
 /// Of a product of dense matrices.
@@ -159,7 +190,9 @@ std::optional<Term> expandPower(Composer& c, const Graph& graph, Ref base, Ref e
 
 }  // namespace
 
-std::optional<Term> rewrite(Composer& c, const Graph& graph, const FusionClass& fusion, const std::vector<Ref>& args) {
+std::optional<Term> rewrite(Composer& c, const Graph& graph, const FusionClass& fusion, const std::vector<Ref>& args,
+                            Shape result) {
+  if (fusion.is == Class::Slice) return selectLeadingRows(c, graph, args[0], args[1], result);
   if (fusion.is == Class::Reduce && fusion.reduction == Reduction::Sum && !fusion.along)
     return sumOverStoredCells(c, graph, args[0]);
   if (fusion.is == Class::Reduce && fusion.reduction && fusion.along == Along::Row)
@@ -169,6 +202,7 @@ std::optional<Term> rewrite(Composer& c, const Graph& graph, const FusionClass& 
   if (fusion.is != Class::Product) return std::nullopt;
   std::optional<Term> product = multiplyOneHot(c, graph, args[0], args[1]);
   if (!product) product = weighWhileMultiplying(c, graph, args[0], args[1]);
+  if (!product) product = divideAfterMultiplying(c, graph, args[0], args[1]);
   return product ? product : reassociate(c, graph, args[0], args[1]);
 }
 

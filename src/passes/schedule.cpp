@@ -68,13 +68,14 @@ class Scheduler {
 
   /// An Update follows those who read the old matrix, and overwrites a member only if nothing else needs that.
   /// A loop on the device records a pass as one kernel, which leaves no place for copying the rest of the matrix.
-  bool mayJoin(int id, const StageBuilder& rows) const {
+  bool mayJoin(int id, const StageBuilder& stage) const {
     const Node& node = graph_[id];
     if (!node.is(Class::Update)) return true;
     const std::vector<int> users = usersOf(node.args[0].node);
-    if (rows.contains(node.args[0].node) && isNeededOutside(node.args[0].node, {id})) return false;
+    const bool isPass = stage.stage().kernel.space == Space::Rows;
+    if (isPass && stage.contains(node.args[0].node) && isNeededOutside(node.args[0].node, {id})) return false;
     return (node.buffer >= 0 || !request_.isInDeviceLoop) &&
-           std::all_of(users.begin(), std::ranges::find(users, id), [&](int user) { return rows.contains(user); });
+           std::all_of(users.begin(), std::ranges::find(users, id), [&](int user) { return stage.contains(user); });
   }
 
   void setAvailable(int id, bool isAvailable) {
@@ -206,7 +207,7 @@ class Scheduler {
     StageBuilder small = builder(Space::Small);
     for (const bool stores : {false, true}) {
       for (const int id : pending_) {
-        if ((graph_[id].isStore()) == stores && mayStore(id, &small)) small.add(id);
+        if ((graph_[id].isStore()) == stores && mayStore(id, &small) && mayJoin(id, small)) small.add(id);
       }
     }
     const std::vector<int>& members = small.stage().members;
@@ -277,6 +278,19 @@ class Scheduler {
     });
   }
 
+  /// Adds a slice of one column to a short pass over columns of that length, which saves a GPU more than the work
+  /// takes.
+  bool addColumn(StageBuilder& rows) const {
+    const fused::Kernel& kernel = rows.stage().kernel;
+    const auto isNarrow = [](const fused::Node& node) { return node.cols == 1; };
+    if (!device_.isDiscrete() || kernel.rows > Index{1} << 20 || !std::ranges::all_of(kernel.nodes, isNarrow))
+      return false;
+    return std::ranges::any_of(pending_, [&](int id) {
+      return graph_[id].is(Class::Slice) && graph_[id].type.cols == 1 && !rows.contains(id) && canStart(id) &&
+             rows.add(id) == nullptr;
+    });
+  }
+
   Index largestOperand(int id) const {
     Index cells = 0;
     for (const Ref arg : graph_[id].args) cells = std::max(cells, graph_[arg].type.cells());
@@ -294,16 +308,18 @@ class Scheduler {
 
   /// A large pass waits for far cheaper steps, whose results it may read whole. If it began without those, it would
   /// have to store its own for a second pass. Steps over its own rows can join it instead, unless it goes over all
-  /// pairs of two vectors, which may be their results.
+  /// pairs of two sets, which may be their results.
   bool addStageBeforeLargePass() {
     constexpr Index kFarCheaper = 64;
+    constexpr Index kPairsPerCell = 16;
     const int largest = std::ranges::max(pending_, {}, [&](int id) { return cellsTouched(id); });
     const Index cells = cellsTouched(largest);
     if (cells < Index{1} << 22) return false;
     const bool hasPairs = std::ranges::any_of(pending_, [&](int id) {
-      return graph_[id].is(Class::Map) && cellsTouched(id) > std::max(cells / 2, kFarCheaper * largestOperand(id));
+      return (graph_[id].is(Class::Map) || graph_[id].is(Class::Product)) &&
+             cellsTouched(id) > std::max(cells / 2, kPairsPerCell * largestOperand(id));
     });
-    return addRowsStage(cells / kFarCheaper, hasPairs ? 0 : rowsTouched(largest));
+    return hasPairs ? addRowsStage(cells / kPairsPerCell) : addRowsStage(cells / kFarCheaper, rowsTouched(largest));
   }
 
   bool addRowsStage(Index mostCells = INT64_MAX, Index avoidedRows = 0) {
@@ -318,7 +334,7 @@ class Scheduler {
     std::string remark;
     do {
       remark = growWithRelated(rows, stores);
-    } while (!stores && addFeeder(rows));
+    } while (!stores && (addFeeder(rows) || addColumn(rows)));
     if (!stores) addStores(rows);
     if (rows.stage().members.size() > 1 || stores || request_.isInDeviceLoop || beatsLibrary(rows.stage().kernel)) {
       addStage(rows.stage(), remark);
@@ -339,6 +355,7 @@ class Scheduler {
     const fused::Node& node = kernel.nodes.back();
     if (!device_.isDiscrete() || (node.kind != Kind::Product && node.kind != Kind::CrossProduct)) return false;
     const fused::Node& left = kernel[node.args[0]];
+    if (std::max(left.cols, node.cols) > fused::kSmallCells / 2 && left.kind != Kind::SparseRows) return false;
     return left.kind == Kind::SparseRows ||
            (node.cols > 1 && left.cols > 1 && kernel.rows >= Index{1} << 17 && node.args[0] != node.args[1]);
   }

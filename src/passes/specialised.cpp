@@ -40,14 +40,21 @@ Type assumedType(const Value& value, bool isCarried) {
   return type;
 }
 
-Value computeOnHost(Device& device, const Node& node, std::array<Value, 3> operands) {
-  const auto& [a, b, c] = operands;
+Value computeOnHost(Device& device, const Node& node, const Value& a, const Value& b, const Value& c) {
   if (node.type.form == Form::DeviceScalar)
     return applyCellOp(node.fusion.op, numberOrZero(a), numberOrZero(b), numberOrZero(c));
   if (node.is(FusionClass::Is::Map) && node.type.scalar != ScalarType::String)
     return computeScalar(node.fusion.op, node.type.scalar, a, b, c);
-  Values values = vectorOf<Value>(std::move(operands[0]), std::move(operands[1]), std::move(operands[2]));
+  Values values = {a, b, c};
   return std::move(node.primitive->evaluate(device, values)[0]);
+}
+
+Value computeOnHost(Device& device, const Node& node, const Values& values) {
+  static const Value kAbsent;
+  const auto operand = [&](size_t at) -> const Value& {
+    return at < node.args.size() ? values[node.args[at].node] : kAbsent;
+  };
+  return computeOnHost(device, node, operand(0), operand(1), operand(2));
 }
 
 bool Specialised::takes(const Values& values) const {
@@ -79,9 +86,7 @@ std::optional<Values> Specialised::predict(Device& device, const Values& values)
     } else if (node.op == Op::Constant) {
       predicted[id] = node.constant;
     } else {
-      std::array<Value, 3> operands;
-      for (size_t k = 0; k < node.args.size(); ++k) operands[k] = predicted[node.args[k].node];
-      predicted[id] = computeOnHost(device, node, std::move(operands));
+      predicted[id] = computeOnHost(device, node, predicted);
     }
   }
   return predicted;

@@ -18,7 +18,9 @@ struct Refusal {
 Type assumedType(const Value& value, bool isCarried);
 
 /// Computes a scalar Map or Convert on the host, as it would be computed where its type says.
-Value computeOnHost(Device& device, const Node& node, std::array<Value, 3> operands);
+Value computeOnHost(Device& device, const Node& node, const Value& a, const Value& b, const Value& c);
+/// The same from the values of all nodes.
+Value computeOnHost(Device& device, const Node& node, const Values& values);
 
 /// A region or a loop as primitives. It holds for inputs of certain types, and while its guards do.
 struct Specialised {

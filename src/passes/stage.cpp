@@ -107,18 +107,34 @@ const char* StageBuilder::addSmall(const Node& node, fused::Node& added) {
     return kLarge;
   for (const Ref arg : node.args) {
     if (graph_[arg].type.cells() > fused::kSmallCells || graph_[arg].type.isInBlocks) return kLarge;
-    if (contains(arg.node)) {
-      added.args.push_back({find(arg.node), arg.transposed});
-    } else if (const char* objection = addWhole(arg, added)) {
-      return objection;
-    }
+    if (const char* objection = addSmallOperand(arg, added)) return objection;
   }
   return nullptr;
 }
 
+const char* StageBuilder::addSmallOperand(Ref value, fused::Node& user) {
+  const int computed = find(value.node);
+  if (computed < 0) return addWhole(value, user);
+  user.args.push_back({computed, value.transposed});
+  return stage_.kernel.nodes[computed].isPlacement() ? kNotYet : nullptr;
+}
+
+/// In a loop on the device, which keeps the matrix in a buffer.
+const char* StageBuilder::addSmallUpdate(const Node& node, fused::Node& added) {
+  if (node.buffer < 0 || graph_[node.args[1]].type.cells() > fused::kSmallCells) return kHasRoutine;
+  added.kind = Kind::Update;
+  const char* objection = addSource(node.args[0], node.type.cols, added);
+  if (objection == nullptr) objection = addSmallOperand(node.args[1], added);
+  return objection != nullptr ? objection : addSmallOperand(node.args[2], added);
+}
+
 const char* StageBuilder::addSource(Ref value, Index rowLength, fused::Node& user) {
-  if (!available_[value.node]) return kNotYet;
+  // A small stage does its steps in order, so what it has updated in place is there for the next.
+  const bool isUpdated = stage_.kernel.space == fused::Space::Small && contains(value.node) &&
+                         stage_.kernel.nodes[find(value.node)].isPlacement();
+  if (!available_[value.node] && !isUpdated) return kNotYet;
   if (value.transposed) return "its matrix is transposed";
+  if (graph_[value].type.form == Form::MaybeSparse) return kWorksOnSparse;
   user.args.push_back({int(stage_.values.size())});
   stage_.kernel.nodes.push_back({.kind = Kind::Source, .rowLength = rowLength});
   stage_.values.push_back(value);
@@ -194,7 +210,13 @@ const char* StageBuilder::addLookUp(const Node& node, fused::Node& added) {
 const char* StageBuilder::addOperands(const Node& node, fused::Node& added) {
   const bool small = stage_.kernel.space == fused::Space::Small;
   if (node.is(Class::Slice)) return addWindow(node, added);
-  if (!small && node.is(Class::Update)) return addUpdate(node, added);
+  if (node.is(Class::Update)) return small ? addSmallUpdate(node, added) : addUpdate(node, added);
+  if (small && node.is(Class::Join)) {
+    added.kind = Kind::Join;
+    const char* objection = addSmall(node, added);
+    for (Ref& part : added.args) part.transposed = part.transposed != node.isFlipped;
+    return objection;
+  }
   if (!small && node.is(Class::LookUp)) return addLookUp(node, added);
   if (node.is(Class::ScaledReduce)) {
     if (small) return kWorksOnSparse;
@@ -208,7 +230,7 @@ const char* StageBuilder::addOperands(const Node& node, fused::Node& added) {
     added.reduction = *node.fusion.reduction;
     return addRowValue(node.args[0], added);
   }
-  if (node.op == Op::Seed || node.isRoutine() || node.is(Class::View) || node.is(Class::Update)) return kHasRoutine;
+  if (node.op == Op::Seed || node.isRoutine() || node.is(Class::View)) return kHasRoutine;
   return small ? addSmall(node, added) : addToRows(node, added);
 }
 

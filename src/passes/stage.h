@@ -34,6 +34,8 @@ class StageBuilder {
 
  private:
   const char* addSmall(const Node& node, fused::Node& added);
+  const char* addSmallOperand(Ref value, fused::Node& user);
+  const char* addSmallUpdate(const Node& node, fused::Node& added);
   const char* addToRows(const Node& node, fused::Node& added);
   const char* addWindow(const Node& node, fused::Node& added);
   const char* addExcerpt(const Node& node, fused::Node& added);

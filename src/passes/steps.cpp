@@ -11,7 +11,8 @@ namespace {
 /// What writes a buffer, draws a seed or may be an error runs even if nothing uses it.
 bool mustRun(const Specialised& code, int id) {
   const Node& node = code.graph[id];
-  if (node.buffer >= 0 || (node.isRoutine() && !node.is(FusionClass::Is::Ascending))) return true;
+  const bool mayFail = node.isRoutine() && !node.is(FusionClass::Is::Order) && !node.is(FusionClass::Is::Join);
+  if (node.buffer >= 0 || mayFail) return true;
   return node.type.form == Form::HostScalar &&
          !std::binary_search(code.guardedNodes.begin(), code.guardedNodes.end(), id);
 }

@@ -55,7 +55,7 @@ class RegionTracer final : Tracer {
       // Its operands' types stay among the region's, since with others it might be traced.
       Terms operands = operandsOf(node);
       before = builder_.mark();
-      applyFormula(node, std::move(operands));
+      applyFormula(node, std::move(operands), builder_);
       if (region_.length > 0 && holdsTooMuch()) throw Refusal{"its results need room"};
       return true;
     } catch (const Refusal& refusal) {
@@ -101,14 +101,14 @@ Terms Tracer::operandsOf(const Node& node) {
   return operands;
 }
 
-void Tracer::applyFormula(const Node& node, Terms operands) try {
+void Tracer::applyFormula(const Node& node, Terms operands, Composer& composer) try {
   for (const Term& operand : operands) {
     const Form form = builder_.typeOf(operand).form;
     if (form == Form::Container) throw Refusal{"an operand is a list or a frame"};
     if (form == Form::Unset && !node.toleratesUnset) throw Refusal{"a variable is not set"};
   }
   builder_.origin = node.origin;
-  const Terms results = node.formula->apply(builder_, operands);
+  const Terms results = node.formula->apply(composer, operands);
   for (size_t k = 0; k < node.results.size(); ++k) values_[node.results[k]] = builder_.refOf(results[k]);
 } catch (const Error& error) {
   throw Refusal{error.cause()};

@@ -29,7 +29,7 @@ class Tracer {
   Ref valueOf(Ref value, const char* name = "");
   /// Reads a formula's arguments, and applies it to them. Both throw Refusal.
   Terms operandsOf(const Node& node);
-  void applyFormula(const Node& node, Terms operands);
+  void applyFormula(const Node& node, Terms operands, Composer& composer);
   /// Completes the graph.
   void finish(std::vector<Ref> yields);
 

@@ -100,10 +100,8 @@ void Evaluation::runAlone(const Step& step) {
     values[id] = std::get<Matrix>(get(node.args[0]))->clone();
   } else if (node.buffer >= 0) {
     updateInPlace(std::get<Matrix>(values[id]), std::get<Matrix>(get(node.args[1])), get(node.args[2]));
-  } else if (node.type.form == Form::HostScalar) {
-    std::array<Value, 3> operands;
-    for (size_t at = 0; at < node.args.size(); ++at) operands[at] = takeArgument(step, at);
-    values[id] = computeOnHost(ec_.device(), node, std::move(operands));
+  } else if (node.type.form == Form::HostScalar && node.type.scalar != ScalarType::String) {
+    values[id] = computeOnHost(ec_.device(), node, values);
   } else {
     Values operands;
     operands.reserve(3);

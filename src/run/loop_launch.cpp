@@ -104,10 +104,10 @@ class LoopLaunch {
     device_.upload(evaluation_.seeds, NumberType::Int64, &first, NumberType::Int64, 1);
   }
 
-  void record() {
+  void record(bool isCounted) {
     const RecordedMemory memory(device_, recorded_);
     fused::DeviceLoop& loop = *plan_.loop;
-    loop.beginRecording();
+    loop.beginRecording(isCounted);
     auto piece = plan_.steps.pieces.begin();
     for (const FlatLoop::Line& line : plan_.flat.lines) {
       switch (line.is) {
@@ -128,7 +128,9 @@ class LoopLaunch {
       ec_.checkCancelled();
       // Every wait disarms the error word, and the recorded routines still hold it.
       if (plan_.callsRoutines) device_.faultSink("");
-      plan_.loop->launch(Index(kSecondsPerLaunch / plan_.tripSeconds));
+      const double trips = std::clamp(std::floor(kSecondsPerLaunch / plan_.tripSeconds), 1.0, std::max(mostTrips, 1.0));
+      plan_.loop->launch(Index(trips));
+      mostTrips -= trips;
     } while (!endsSoon && device_.fetch(flag(plan_.flat.lines.back().condition)) != 0);
   }
 
@@ -179,9 +181,10 @@ void launchLoop(const Visit& visit, const Node& loop, const Loop& code, DeviceLo
   LoopLaunch launch(visit, code, plan);
   device.beginInstruction(kOpcode, *loop.origin.location);
   launch.prepare(goesOn);
-  launch.record();
-  launch.launch(mostTrips);
   const size_t carried = loop.results.size();
+  const bool checksNothing = code.graph[code.graph.body.yields[carried]].op == Op::Constant;
+  launch.record(loop.op == Op::For && checksNothing && std::isfinite(mostTrips));
+  launch.launch(mostTrips);
   if (!toBoolean(launch.result(carried)))
     throw Refusal{"a slice, an integer or a branch was not as the device assumed"};
   Values results;

@@ -39,7 +39,7 @@ class Variants {
   }
 
   /// Shapes that keep changing would spend more on planning than it saves.
-  bool mayAdd() const { return added_ < kMost + lookups_ / 16; }
+  bool mayAdd() const { return added_ < kMost + lookups_ / 128; }
 
   void add(std::shared_ptr<Variant> variant) {
     ++added_;

@@ -64,7 +64,7 @@ TEST_CASE("generated kernels compile for the newest and the oldest GPUs", "[opti
   checkCompiles({90, NumberType::Float32, 223 << 10, 132}, Precision::Single, {"multiplyTile", "CrossSums"});
   checkCompiles({86, NumberType::Float64, 91 << 10, 82}, Precision::Double, {"exchange.post()"});
   checkCompiles({75, NumberType::Float32, 60 << 10, 40}, Precision::Single,
-                {"storeColumnTotals", "foldLines", ".dot(", "exchange.post()"});
+                {"storeColumnTotals", "foldLines", ".fold<Reducer<Reduction::Sum>>(", "exchange.post()"});
 }
 
 TEST_CASE("kernels over wide rows, indexed rows, and stored cells alone compile", "[optimiser]") {
@@ -80,6 +80,21 @@ TEST_CASE("kernels over wide rows, indexed rows, and stored cells alone compile"
   for (const char* block : {"(kept + 0", "fma(double", "scalarAt(w + 4)) + row", "kRank = 0", "!std::isinf",
                             "const size_t i", "[start", "InverseRoot"}) {
     INFO(block);
+    const auto source =
+        std::ranges::find_if(sources, [&](auto& text) { return text.find(block) != std::string::npos; });
+    REQUIRE(source != sources.end());
+    CHECK(!compiler.cubinOf(*source, fused::Urgency::Wait)->empty());
+  }
+}
+
+TEST_CASE("generated kernels compile with products in tiles", "[optimiser]") {
+  const cuda::Target target{90, NumberType::Float64, 223 << 10, 132};
+  std::vector<std::string> sources;
+  Setup setup = discreteCpu();
+  setup.tuning.wrapFuser = [&](fused::Fuser& cpu) { return std::make_unique<CollectingFuser>(cpu, target, sources); };
+  checkTiledProducts(setup, 515, 2049, 3);
+  cuda::Compiler compiler(target.architecture, std::make_shared<DiskCodeCache>(""));
+  for (const char* block : {".give(", ".take("}) {
     const auto source =
         std::ranges::find_if(sources, [&](auto& text) { return text.find(block) != std::string::npos; });
     REQUIRE(source != sources.end());

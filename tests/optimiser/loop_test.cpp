@@ -126,7 +126,7 @@ TEST_CASE("the host does not wait for such a loop on the GPU", "[optimiser][.gpu
 TEST_CASE("slices and integers leave the device on the trip where it could not follow", "[optimiser]") {
   const std::string start = "cp assignvar 0.0 x\nfor i from 1 to 20 do\n";
   const std::string end = "\ncp uak+ B s\ncp + x s x\nend";
-  CHECK_THAT(optimise(start + "cp rightIndex X 1 i 1 2 B" + end).explanation,
+  CHECK_THAT(optimise(start + "cp rightIndex X 1 i 1 2 B\ncp rev B B" + end).explanation,
              ContainsSubstring("on the host: its slices, sizes or branches change too often"));
   // From the 12th trip on, a double loses the last digit.
   const Outcome large =

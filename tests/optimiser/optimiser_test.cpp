@@ -89,6 +89,13 @@ TEST_CASE("a tall matrix is read once for products, row steps and aggregates", "
   CHECK_THAT(outcome.explanation, ContainsSubstring("one kernel of small values: / uak+\n"));
 }
 
+TEST_CASE("products that give or take very long rows go through them in tiles", "[optimiser][.gpu]") {
+  checkTiledProducts(gpu(), 700, 7001, 20);
+  if (isUnderSanitizer()) return;
+  checkTiledProducts(gpu(), 2051, 2080, 64);
+  checkTiledProducts(gpu(), 25300, 2049, 3);
+}
+
 TEST_CASE("rows that are too long for registers are folded in one pass", "[optimiser][.gpu]") {
   // What a row's sweeps share takes little of shared memory, much of it, and more than there is.
   for (const Index cols : {2050, 9001, 30000}) {
@@ -256,6 +263,21 @@ TEST_CASE("a product that fits in no memory is never computed, even with nothing
       "cp rand 300000 300000 1000 1 2 1e-5 1 uniform S\ncp rand 300000 7 1000 1 2 1 2 uniform U\n";
   CHECK(Machine(setup).number(start + "cp ba+* U U P 1 false true\ncp * S P P\ncp uak+ P x") ==
         Approx(Machine(gpu()).number(start + "cp ba+* S U Q\ncp tak+* U Q 1 x")).epsilon(1e-12));
+}
+
+TEST_CASE("a row over one number has the bits of a division", "[optimiser][.gpu]") {
+  // The dividends reach zero and Infinity.
+  for (const char* range : {"3", "250", "760"}) {
+    const std::string plan = fmt::format(
+        "cp rand 50000 40 1000 -{0} {0} 1 1 uniform A\ncp rand 50000 1 1000 -{0} {0} 1 2 uniform d\ncp exp A A\n"
+        "cp exp d d\ncp - 0 d d\nwhile false do\nend\ncp / A d Q\ncp uarmax Q m\ncp rmvar A d",
+        range);
+    Machine fused(withFusion(gpu()));
+    const auto program = parseProgram(plan, "test.plan");
+    CHECK_THAT(difference(fused.run(*program, {}, {"Q", "m"}).at("Q"), Machine(gpu()).run(plan, {}, {"Q"}).at("Q"), 0),
+               Catch::Equals(""));
+    CHECK_THAT(fused.explanation(), ContainsSubstring("/ uarmax"));
+  }
 }
 
 TEST_CASE("generated kernels divide zeros as IEEE arithmetic does", "[optimiser][.gpu]") {

@@ -111,6 +111,34 @@ TEST_CASE("columns that are read again and again come from a transposed copy, un
   CHECK(machine.device.statistics().steps.at("rightIndex").at("transpose").count == 2);
 }
 
+void checkLeadingRows(const Setup& setup) {
+  // Few distinct keys, so that ties decide, and some NaN. The last group of rows is not full.
+  const std::string start =
+      "cp rand 40003 3 1000 -3 400 1 5 uniform R\ncp round R A\ncp sqrt A A\nwhile false do\nend\n";
+  for (const char* order : {"1 false false", "2 true false", "3 true true", "1 false true"}) {
+    for (const char* bounds : {"1 1 1 1", "1 150 1 1", "7 20 1 1"}) {
+      INFO(order << ", " << bounds);
+      const auto plan = parseProgram(
+          start + fmt::format("cp rsort A {} S\ncp rightIndex S {} T\ncp rmvar A S", order, bounds), "test.plan");
+      const Setup plain = cpu(setup.options.precision);
+      Machine machine(withFusion(setup));
+      CHECK_THAT(difference(machine.run(*plan, {}, {"T"}).at("T"), Machine(plain).run(*plan, {}, {"T"}).at("T"), 1e-6),
+                 Catch::Equals(""));
+      CHECK_THAT(machine.explanation(true), ContainsSubstring("Leading"));
+      CHECK_THAT(machine.explanation(), ContainsSubstring("1 unused"));
+    }
+  }
+}
+
+TEST_CASE("the first rows of an order are found without sorting the rest", "[optimiser]") {
+  checkLeadingRows(cpu());
+  checkLeadingRows(cpu(Precision::Single));
+}
+TEST_CASE("they are found so on the GPU", "[optimiser][.gpu]") {
+  checkLeadingRows(gpu());
+  checkLeadingRows(gpu(Precision::Single));
+}
+
 TEST_CASE("a chain of products is ordered by its sizes", "[optimiser]") {
   const std::string thin = "cp rightIndex X 1 3000 1 20 A\ncp r' A T\ncp rightIndex y 1 3000 1 1 u\n";
   for (const char* chain : {"cp ba+* A T K\ncp ba+* K u z", "cp r' u u\ncp ba+* A T K\ncp ba+* u K z",

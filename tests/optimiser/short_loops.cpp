@@ -51,6 +51,10 @@ std::vector<ShortLoop> shortLoops() {
        "cp rightIndex X 1 5003 i i c\ncp rightIndex X i i 1 20 r\ncp r' r r\ncp +* v 0.1 r v\ncp +* y 0.1 c y\n"
        "cp r' X T\ncp rightIndex T 2 4 i i t\ncp rightIndex v i i 1 1 e\ncp * t e t\ncp uak+ t s\ncp + x s x",
        0},
+      {"cells that are written", 5003, 20,
+       "cp leftIndex v 0.5 i i 1 1 v\n" + descent +
+           "\ncp leftIndex y s i i 1 1 y\ncp rightIndex v 1 i 1 1 p\ncp uamax p x",
+       0},
       {"a slice of rows that change", 9001, 3,
        "cp + i 4999 j\ncp rightIndex y i j 1 1 u\ncp uamean u x\ncp sin y y\ncp + y x y", 2},
       {"small values too many for shared memory", 4000, 20,

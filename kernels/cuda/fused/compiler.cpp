@@ -9,7 +9,8 @@
 #include "kernels/cuda/functions.h"
 
 extern "C" const char degreeHeader_types[], degreeHeader_cell_math[], degreeHeader_reductions[],
-    degreeHeader_tensor_cores[], degreeHeader_device[], degreeHeader_grid[], degreeHeader_standard[];
+    degreeHeader_tensor_cores[], degreeHeader_device[], degreeHeader_grid[], degreeHeader_tiles[],
+    degreeHeader_standard[];
 
 namespace degree::core::cuda {
 namespace {
@@ -21,6 +22,7 @@ constexpr std::array kHeaderNames = {"kernels/types.h",
                                      "kernels/cuda/tensor_cores.cuh",
                                      "kernels/cuda/fused/device.cuh",
                                      "kernels/cuda/fused/grid.cuh",
+                                     "kernels/cuda/fused/tiles.cuh",
                                      "standard.cuh",
                                      "cmath",
                                      "cstddef",
@@ -31,6 +33,7 @@ constexpr std::array kHeaders = {degreeHeader_types,
                                  degreeHeader_tensor_cores,
                                  degreeHeader_device,
                                  degreeHeader_grid,
+                                 degreeHeader_tiles,
                                  degreeHeader_standard,
                                  kStandard,
                                  kStandard,

@@ -49,6 +49,25 @@ __device__ __forceinline__ T divide(T a, T b) {
   return vanishes ? a * copysign(T(1), b) : quotient;
 }
 
+/// Several cells over one divisor. One correction of the product with its inverse rounds as the division does, as long
+/// as nothing overflows or underflows (Brisebarre, Muller and Raina, 2004).
+template <int count>
+__device__ __forceinline__ void divideAll(double (&quotients)[count], const double (&dividends)[count],
+                                          double divisor) {
+  // From 2^-400 to 2^400.
+  const auto isModerate = [](double x) { return unsigned(__double2hiint(x) << 1) - (623U << 21) < 800U << 21; };
+  bool isSafe = isModerate(divisor);
+  const double inverse = 1 / divisor;
+  DEGREE_EACH(k, count) {
+    const double guess = dividends[k] * inverse;
+    const bool isZero = __double_as_longlong(dividends[k]) << 1 == 0;
+    quotients[k] = isZero ? guess : fma(fma(-divisor, guess, dividends[k]), inverse, guess);
+    isSafe &= isZero | isModerate(dividends[k]);
+  }
+  if (isSafe) return;
+  DEGREE_EACH(k, count) quotients[k] = divide(dividends[k], divisor);
+}
+
 /// The sum, least or greatest of a few floats. Widening them would take turns from the tensor cores. From sm_80 on.
 template <Reduction fold>
 struct FloatReducer {
@@ -197,17 +216,8 @@ struct SparseRow {
       value[k] = k * lanes < length ? __ldcs(values + first + k * lanes) : T(0);
     }
   }
-  __device__ __forceinline__ double dot(const T* vector) const {
-    T factors[held];
-    DEGREE_EACH(k, held) factors[k] = k * lanes < length ? vector[column[k]] : T(0);
-    T total = 0;
-    DEGREE_EACH(k, held) total = fma(value[k], factors[k], total);
-#pragma unroll 4
-    for (int at = held * lanes; at < length; at += lanes)
-      total = fma(values[first + at], vector[columns[first + at]], total);
-    return total;
-  }
-  /// Like `dot`, by any reduction, which also takes a zero if the row does not store all of its `cols` cells.
+  /// The lane's share of the reduction of the row times a vector, with a zero if the row does not store all `cols`
+  /// cells.
   template <class F>
   __device__ __forceinline__ double fold(const T* vector, Index cols) const {
     T factors[held];
@@ -220,6 +230,31 @@ struct SparseRow {
       total = F::combine(total, F::term(values[first + at] * vector[columns[first + at]], 0, 0));
     return total;
   }
+
+  /// The lane's cells of the row times a matrix that loadSide has laid out. The whole warp takes part.
+  template <int cells>
+  __device__ __forceinline__ void times(const double* side, T (&out)[cells]) const {
+    const int lane = threadIdx.x % lanes;
+    double totals[cells] = {};
+    const auto add = [&](double scale, int col) {
+      const auto* own =
+          static_cast<const double*>(__builtin_assume_aligned(side + (col * lanes + lane) * cells, 8 * cells));
+      DEGREE_EACH(k, cells) totals[k] = fma(scale, own[k], totals[k]);
+    };
+    DEGREE_EACH(k, held) {
+#pragma unroll
+      for (int from = 0; from < lanes; ++from) {
+        const bool isStored = k * lanes + from < length + lane;
+        if (from % 4 == 0 && !__any_sync(kWholeWarp, isStored)) break;
+        const T scale = __shfl_sync(kWholeWarp, value[k], from, lanes);
+        const int col = __shfl_sync(kWholeWarp, column[k], from, lanes);
+        if (isStored) add(scale, col);
+      }
+    }
+    for (int at = held * lanes - lane; at < length; ++at) add(values[first + at], int(columns[first + at]));
+    DEGREE_EACH(k, cells) out[k] = T(totals[k]);
+  }
+
   __device__ __forceinline__ void scatter(T scale, double* sums) const {
     DEGREE_EACH(k, held) {
       if (k * lanes < length) atomicAdd(sums + column[k], double(value[k] * scale));
@@ -228,6 +263,16 @@ struct SparseRow {
       atomicAdd(sums + columns[first + at], double(values[first + at] * scale));
   }
 };
+
+/// By the whole block. Lays out a rows x width matrix so that each lane's cells of a row are neighbours.
+template <int rows, int width, bool transposed, int lanes, int cells, class T>
+__device__ __forceinline__ void loadSide(double* shared, const T* side) {
+  for (int at = threadIdx.x; at < rows * lanes * cells; at += blockDim.x) {
+    const int row = at / (lanes * cells);
+    const int col = at % cells * lanes + at / cells % lanes;
+    shared[at] = col < width ? side[transposed ? col * rows + row : row * width + col] : 1;
+  }
+}
 
 // Thin products. A warp keeps 8 · groups rows of each operand in shared memory, padded with zeros. Cells of single
 // precision widen as they are read.
@@ -287,7 +332,17 @@ __device__ __forceinline__ void startSlab(T* tile, const T* matrix, int left, In
   }
 }
 
-/// Sums the products of a crew's `used` slabs, and deals the rows out to its teams. The whole block takes part.
+/// Waits for the warps of a crew alone, so that one crew can multiply while another does its cell-wise steps.
+template <int slabs>
+__device__ __forceinline__ void syncCrew() {
+  if constexpr (slabs == 1) {
+    __syncwarp();
+  } else {
+    asm volatile("bar.sync %0, %1;" ::"r"(1 + threadIdx.x / (32 * slabs)), "n"(32 * slabs) : "memory");
+  }
+}
+
+/// Sums the products of a crew's `used` slabs, and deals the rows out to its teams.
 template <int slabs, int used, int width, int groups, int held, int cells, class T>
 __device__ __forceinline__ void sumSlabs(const double (&own)[groups][held], double* exchange, T (&out)[groups][cells]) {
   constexpr int kLanes = 4 * slabs;
@@ -297,7 +352,7 @@ __device__ __forceinline__ void sumSlabs(const double (&own)[groups][held], doub
   DEGREE_EACH(r, groups) DEGREE_EACH(k, held) {
     if (slab < used) row(slab, r, threadIdx.x % 32 / 4)[k / 2 * 8 + threadIdx.x % 4 * 2 + k % 2] = own[r][k];
   }
-  __syncthreads();
+  syncCrew<slabs>();
   DEGREE_EACH(r, groups) DEGREE_EACH(k, cells) {
     const int col = width == 1 ? 0 : threadIdx.x % kLanes + k * kLanes;
     double total = col < width ? 0 : 1;

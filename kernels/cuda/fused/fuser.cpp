@@ -17,7 +17,7 @@ class GeneratedKernel final : public fused::PreparedKernel {
     }
     KernelModule* module = workshop_.moduleOf(source_, urgency);
     if (module == nullptr) return false;
-    if (code_.partialsPerPart > 0) finish_ = &module->kernel("finish");
+    if (code_.needsFinish()) finish_ = &module->kernel("finish");
     const Kernel& run = module->kernel("run");
     // Sinks cost a part each, so those kernels get just the blocks that run at once.
     const Index resident = workshop_.launcher.residentBlocks(run, code_.threads, code_.sharedBytes);
@@ -33,7 +33,9 @@ class GeneratedKernel final : public fused::PreparedKernel {
     Launcher& launcher = workshop_.launcher;
     const Index parts = partsFor(kernel_, code_, mostBlocks_);
     Buffer partials;
-    if (finish_ != nullptr) partials = launcher.services.allocate(parts * code_.partialsPerPart * sizeof(double));
+    if (finish_ != nullptr)
+      partials =
+          launcher.services.allocate((parts * code_.partialsPerPart + rows * code_.partialsPerRow) * sizeof(double));
     words_.clear();
     appendWords(words_, kernel_, bindings, parts, partials.data());
     void* arguments = words_.data();

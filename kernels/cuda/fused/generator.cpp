@@ -17,12 +17,24 @@ std::vector<int> wordsOf(const fused::Kernel& kernel) {
   return words;
 }
 
+Index widestRow(const fused::Kernel& kernel) {
+  Index widest = 1;
+  for (const fused::Node& node : kernel.nodes) widest = std::max(widest, node.isRowValue() ? node.cols : 1);
+  return widest;
+}
+
 std::string cellExpression(const fused::Node& node, const std::vector<std::string>& operands) {
   const auto operand = [&](size_t k) { return k < operands.size() ? operands[k] : "0"; };
   if (node.op == CellOp::Divide && !node.isScalar) return fmt::format("divide<T>({}, {})", operand(0), operand(1));
   return fmt::format("Cell<CellOp::{}>::apply<{}>({}, {}, {})",
                      visitCellOp(node.op, [](auto cell) { return decltype(cell)::kName; }),
                      node.isScalar ? "double" : "T", operand(0), operand(1), operand(2));
+}
+
+bool dividesRows(const fused::Kernel& kernel, const fused::Node& node) {
+  if (node.kind != Kind::Cell || node.op != CellOp::Divide || node.cols == 1) return false;
+  const fused::Node& divisor = kernel[node.args[1]];
+  return kernel[node.args[0]].isRowValue() && (divisor.isRowValue() ? divisor.cols : divisor.cells()) == 1;
 }
 
 std::string reducerOf(const fused::Node& node) {
@@ -57,16 +69,18 @@ const char* objectionTo(const fused::Kernel& kernel, const Target& target, bool 
   // Their words then fit in the 4 kB of a kernel's arguments.
   constexpr size_t kMostNodes = 160;
   if (kernel.nodes.size() > kMostNodes) return "the kernel is long enough";
+  if (multipliesWideRows(kernel)) return objectionToTiles(kernel, target);
   if (foldsWideRows(kernel)) return objectionToWideRows(kernel, target);
   if (kernel.space == fused::Space::Rows) return objectionToRows(kernel, target, repeatable);
   if (kernel.space == fused::Space::Entries)
     return kernel.nodes[1].cols > 256 ? "the factors are too wide for registers" : nullptr;
   size_t bytes = 0;
-  for (const fused::Node& node : kernel.nodes) bytes += node.cells() * sizeof(double);
+  for (const fused::Node& node : kernel.nodes) bytes += node.isPlacement() ? 0 : node.cells() * sizeof(double);
   return bytes > std::min<size_t>(target.sharedBytes, size_t{160} << 10) ? "shared memory is full" : nullptr;
 }
 
 StageCode generateStage(const fused::Kernel& kernel, const Target& target, int threads) {
+  if (multipliesWideRows(kernel)) return generateTiles(kernel, target);
   if (foldsWideRows(kernel)) return generateWideRows(kernel, target);
   if (kernel.space == fused::Space::Rows) return generateRows(kernel, target, threads);
   return kernel.space == fused::Space::Entries ? generateEntries(kernel) : generateSmall(kernel, target, threads);
@@ -85,14 +99,13 @@ std::string modulePreamble(const Target& target) {
 }
 
 std::string stageModule(const fused::Kernel& kernel, const StageCode& code, const Target& target) {
-  Source source{modulePreamble(target)};
+  Source source{code.headers + modulePreamble(target)};
   const std::string parameter = fmt::format("const __grid_constant__ Words<{}> w", wordsOf(kernel).back());
   source.line("namespace stage {{\n{}}}", code.source);
   source.line(
       "extern \"C\" __global__ void __launch_bounds__({}, {}) run({}) {{ stage::run(w.at, blockIdx.x, memory); }}",
       code.threads, code.blocksPerMultiprocessor, parameter);
-  if (code.partialsPerPart > 0)
-    source.line("extern \"C\" __global__ void finish({}) {{ stage::finish(w.at); }}", parameter);
+  if (code.needsFinish()) source.line("extern \"C\" __global__ void finish({}) {{ stage::finish(w.at); }}", parameter);
   return source.text;
 }
 

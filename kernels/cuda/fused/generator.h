@@ -23,6 +23,8 @@ std::vector<int> wordsOf(const fused::Kernel& kernel);
 /// The device functions `run(w, block, shared)` and, if it has sinks, `finish(w)`, which must follow on any grid.
 struct StageCode {
   std::string source;
+  /// The lines that include what it needs besides device.cuh.
+  std::string headers;
   int threads = 256;
   int blocksPerMultiprocessor = 1;  ///< What the compiler should leave registers for.
   size_t sharedBytes = 0;
@@ -31,13 +33,17 @@ struct StageCode {
   Index rowsPerStep = 1;
   /// Whether one part must take all rows, in order.
   bool isSequential = false;
-  /// The doubles that each part leaves for `finish`, and the threads that can keep it busy.
+  /// The doubles that each part, and after all those each row, leaves for `finish`; and the threads that can keep it
+  /// busy.
   Index partialsPerPart = 0;
+  Index partialsPerRow = 0;
   Index finishThreads = 0;
   /// For each sink's node, where its doubles start among a part's.
   std::map<int, Index> sinks;
   /// Whether it can run with another number of threads, inside a loop's kernel.
   bool joinsLoops = true;
+
+  bool needsFinish() const { return partialsPerPart > 0 || partialsPerRow > 0; }
 };
 
 /// See Fuser::objection.
@@ -58,6 +64,12 @@ std::string stageModule(const fused::Kernel& kernel, const StageCode& code, cons
 
 const char* objectionToRows(const fused::Kernel& kernel, const Target& target, bool repeatable);
 StageCode generateRows(const fused::Kernel& kernel, const Target& target, int threads);
+constexpr Index kWidestInRegisters = 2048;
+Index widestRow(const fused::Kernel& kernel);
+/// Whether rows that are too long for registers come from a product of matrices, or go into one.
+bool multipliesWideRows(const fused::Kernel& kernel);
+const char* objectionToTiles(const fused::Kernel& kernel, const Target& target);
+StageCode generateTiles(const fused::Kernel& kernel, const Target& target);
 /// Whether the kernel folds dense rows that are too long for registers.
 bool foldsWideRows(const fused::Kernel& kernel);
 const char* objectionToWideRows(const fused::Kernel& kernel, const Target& target);
@@ -78,6 +90,8 @@ class Source {
 
 /// `Cell<CellOp::Add>::apply<T>(a, b, 0)`.
 std::string cellExpression(const fused::Node& node, const std::vector<std::string>& operands);
+/// Whether it divides the cells of each row by one number, as divideAll does.
+bool dividesRows(const fused::Kernel& kernel, const fused::Node& node);
 /// `Reducer<Reduction::Sum>`.
 std::string reducerOf(const fused::Node& node);
 /// `total` with one more term, of a reduction by `fold` or, with two operands, of a product with a vector.

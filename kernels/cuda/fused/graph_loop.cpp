@@ -19,7 +19,8 @@ class GraphLoop final : public fused::DeviceLoop {
   bool isOneLaunch() const override { return false; }
   bool isReady(fused::Urgency /*urgency*/) override { return true; }
 
-  void beginRecording() override {
+  void beginRecording(bool isCounted) override {
+    isCounted_ = isCounted;
     // Nothing may be created during a capture.
     launcher_.prepareForCapture();
     for (const char* name : {kDecideBranch, kDecideBranches, kDecideRepeat}) builtin(name);
@@ -27,9 +28,11 @@ class GraphLoop final : public fused::DeviceLoop {
     cudaGraph_t graph = nullptr;
     DEGREE_CUDA_CHECK(cudaGraphCreate(&graph, 0));
     graph_.reset(graph);
-    DEGREE_CUDA_CHECK(cudaGraphConditionalHandleCreate(&repeat_, graph, 1, cudaGraphCondAssignDefault));
     open_ = {{graph}};
-    open_.push_back({*addConditional(repeat_, cudaGraphCondTypeWhile, 1)});
+    if (!isCounted_) {
+      DEGREE_CUDA_CHECK(cudaGraphConditionalHandleCreate(&repeat_, graph, 1, cudaGraphCondAssignDefault));
+      open_.push_back({*addConditional(repeat_, cudaGraphCondTypeWhile, 1)});
+    }
     order_.rewind();
     beginCapture();
   }
@@ -60,7 +63,7 @@ class GraphLoop final : public fused::DeviceLoop {
 
   void endRecording(const double* condition) override {
     beginStep();
-    launcher_.launch(builtin(kDecideRepeat), 1, 1, 0, repeat_, condition, tripsLeft_.as<Index>());
+    if (!isCounted_) launcher_.launch(builtin(kDecideRepeat), 1, 1, 0, repeat_, condition, tripsLeft_.as<Index>());
     endCapture();
     launcher_.endCapturing();
     cudaGraphExec_t executable = nullptr;
@@ -81,8 +84,9 @@ class GraphLoop final : public fused::DeviceLoop {
 
   void launch(Index trips) override {
     const Step step(launcher_.services, "graph");
-    launcher_.launch(builtin("allowTrips"), 1, 1, 0, tripsLeft_.as<Index>(), trips);
-    DEGREE_CUDA_CHECK(cudaGraphLaunch(executable_.get(), launcher_.stream()));
+    if (!isCounted_) launcher_.launch(builtin("allowTrips"), 1, 1, 0, tripsLeft_.as<Index>(), trips);
+    for (Index launches = isCounted_ ? trips : 1; launches > 0; --launches)
+      DEGREE_CUDA_CHECK(cudaGraphLaunch(executable_.get(), launcher_.stream()));
   }
 
  private:
@@ -157,6 +161,7 @@ class GraphLoop final : public fused::DeviceLoop {
   cudaGraphConditionalHandle repeat_ = 0;
   std::vector<Body> open_;
   bool capturing_ = false;
+  bool isCounted_ = false;
   Buffer tripsLeft_;
 };
 

@@ -22,10 +22,23 @@ constexpr Index kMostCells = Index{1} << 22;
 bool isShort(const fused::Kernel& kernel, const Target& target) {
   Index cells = 0;
   for (const Node& node : kernel.nodes) {
+    if (node.isPlacement()) continue;
     if (node.isInput() || node.stored || node.kind == Kind::Window)
       cells += node.kind == Kind::SparseRows ? node.rows * node.rowLength : node.cells();
   }
   return cells <= kMostCells && generateStage(kernel, target).joinsLoops;
+}
+
+/// Every warp repeats the steps on scalars, so a loop of small values takes no more of them than it needs.
+int threadsFor(const Target& target, const std::vector<fused::LoopItem>& body) {
+  constexpr int kMostThreads = 512;
+  int threads = 32;
+  for (const fused::LoopItem& item : body) {
+    if (item.is != Is::Kernel) continue;
+    if (item.kernel->space != fused::Space::Small) return kMostThreads;
+    threads = std::max(threads, generateStage(*item.kernel, target).threads);
+  }
+  return threads;
 }
 
 /// Calls visit(step, node, value, word) for everything that a kernel reads or stores.
@@ -52,7 +65,7 @@ bool copySmallValues(LoopLayout& layout, const Target& target) {
     if (step.item->is != Is::Kernel) continue;
     if (step.item->kernel->space == fused::Space::Small) {
       step.sharing = Sharing::Repeated;
-    } else if (step.code.tiles == 1 && step.code.partialsPerPart <= LoopLayout::kThreads) {
+    } else if (step.code.tiles == 1 && step.code.partialsPerPart <= layout.threads) {
       step.sharing = Sharing::Bands;
       layout.sharedCells = std::max(layout.sharedCells, layout.partialsOffset + step.code.partialsPerPart);
     }
@@ -112,7 +125,8 @@ Accesses accessesOf(const LoopLayout& layout, const Step& step, bool inFinish) {
     if (step.item->is != Is::Kernel) return {{value, false, false}};
     const Node& node = step.item->kernel->nodes[at];
     const bool banded = step.sharing == Sharing::Bands && (node.kind == Kind::Rows || node.stored);
-    if ((node.isInput() || node.stored) && node.isSink() == inFinish) accesses.insert({value, node.stored, banded});
+    const bool isLate = node.isSink() && step.item->kernel->space != fused::Space::Small;
+    if ((node.isInput() || node.stored) && isLate == inFinish) accesses.insert({value, node.stored, banded});
   }
   return accesses;
 }
@@ -147,13 +161,13 @@ void placeBarriers(LoopLayout& layout) {
 }  // namespace
 
 std::optional<LoopLayout> layOutLoop(const Target& target, const std::vector<fused::LoopItem>& body) {
-  LoopLayout layout{.words = 1};
+  LoopLayout layout{.threads = threadsFor(target, body), .words = 1};
   for (const fused::LoopItem& item : body) {
     if (item.is == Is::OtherWork || (item.is == Is::Kernel && !isShort(*item.kernel, target))) return {};
     Step& step = layout.steps.emplace_back(Step{&item, layout.words});
     layout.words += item.is == Is::Kernel ? wordsOf(*item.kernel).back() : int(item.values.size());
     if (item.is != Is::Kernel) continue;
-    step.code = generateStage(*item.kernel, target, LoopLayout::kThreads);
+    step.code = generateStage(*item.kernel, target, layout.threads);
     layout.sharedCells = std::max(layout.sharedCells, Index(step.code.sharedBytes / sizeof(double)));
     const Index blocks = partsFor(*item.kernel, step.code, target.multiprocessors) * step.code.tiles;
     layout.blocks = std::clamp<Index>(blocks, layout.blocks, target.multiprocessors);

@@ -11,8 +11,6 @@ namespace degree::core::cuda {
 /// How the blocks of a loop's one kernel share its steps and values, and where they must wait for each other. It points
 /// into the loop's items.
 struct LoopLayout {
-  static constexpr int kThreads = 512;
-
   enum class Sharing {
     /// As in a launch of its own.
     Grid,
@@ -48,6 +46,7 @@ struct LoopLayout {
   Index partialsOffset = 0;
   Index sharedCells = 0;
   Index blocks = 1;
+  int threads = 0;
   int words = 0;
 };
 

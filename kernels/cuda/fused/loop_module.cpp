@@ -35,7 +35,7 @@ for (Index trips = w[0].index;;) {{
 if (blockIdx.x > 0) return;
 {}}}
 )",
-                       modulePreamble(target), functions_.text, LoopLayout::kThreads, layout_.words,
+                       modulePreamble(target), functions_.text, layout_.threads, layout_.words,
                        layout_.steps.back().word, before_.text, trip_.text, after_.text);
   }
 

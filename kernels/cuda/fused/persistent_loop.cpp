@@ -13,7 +13,7 @@ class PersistentLoop final : public fused::DeviceLoop, private StageRecorder {
   PersistentLoop(Workshop& workshop, const LoopLayout& layout)
       : workshop_(workshop),
         source_(loopModule(layout, workshop.target)),
-        config_(Launcher::configure(layout.blocks, LoopLayout::kThreads, layout.sharedCells * sizeof(double))) {
+        config_(Launcher::configure(layout.blocks, layout.threads, layout.sharedCells * sizeof(double))) {
     config_.cooperative = layout.blocks > 1;
     for (const LoopLayout::Step& step : layout.steps) {
       if (step.item->kernel == nullptr) continue;
@@ -35,7 +35,7 @@ class PersistentLoop final : public fused::DeviceLoop, private StageRecorder {
     return module != nullptr;
   }
 
-  void beginRecording() override {
+  void beginRecording(bool /*isCounted*/) override {
     words_ = {0};
     recorded_ = 0;
     workshop_.recorder = this;

@@ -4,6 +4,8 @@
 #include <bit>
 #include <utility>
 
+#include "kernels/cuda/fused/generator.h"
+
 namespace degree::core::cuda {
 namespace {
 
@@ -71,7 +73,13 @@ bool RowLayout::usesTensorCores(const Node& node) const {
   return style == Style::Tensor && isProduct(node) && (node.cols > 1 || kernel[node.args[0]].cols > 1);
 }
 
-bool RowLayout::multipliesInLanes(const Node& node) const { return style == Style::Teams && isMatrixProduct(node); }
+bool RowLayout::multipliesInLanes(const Node& node) const {
+  return style == Style::Teams && isMatrixProduct(node) && !multipliesSparseRows(node);
+}
+
+bool RowLayout::multipliesSparseRows(const Node& node) const {
+  return isProduct(node) && node.cols > 1 && kernel[node.args[0]].kind == Kind::SparseRows;
+}
 
 bool RowLayout::foldsInFloat(const Node& node) const {
   if (style != Style::Tensor || !isSingle || node.kind != Kind::RowReduce) return false;
@@ -93,22 +101,32 @@ Index RowLayout::tileWidth(const Node& node) const {
 Index RowLayout::tileCells(const Node& node) const { return Index{8} * groups * (roundUp(tileWidth(node), 16) + 4); }
 
 void RowLayout::chooseStyle(const Target& target) {
-  Index widest = 1;
+  const Index widest = widestRow(kernel);
   Index sparseLength = 0;
   Index thinSide = 0;
+  Index sparseWidth = 0;
+  int columns = 0;
+  int wideNodes = 0;
   for (const Node& node : kernel.nodes) {
-    if (node.isRowValue()) widest = std::max(widest, node.cols);
+    if (node.isRowValue() || node.cells() > 1) ++(node.isRowValue() && node.cols == 1 ? columns : wideNodes);
     if (node.kind == Kind::SparseRows) sparseLength = std::max(sparseLength, node.rowLength);
     if (node.kind == Kind::RowReduce || node.kind == Kind::Product || node.kind == Kind::SparseRows)
       style = std::max(style, Style::Teams);
     if (!isProduct(node)) continue;
-    if (isMatrixProduct(node)) {
+    if (multipliesSparseRows(node)) {
+      sparseWidth = std::max(sparseWidth, node.cols);
+      if (node.kind == Kind::CrossProduct) objection = "a transposed sparse product fuses only with a vector";
+      if (node.cols > 32 || kernel[node.args[1]].cells() > fused::kSmallCells)
+        objection = "a sparse product fuses only with a vector or a small matrix";
+    } else if (isMatrixProduct(node)) {
       style = kernel.rows >= kManyRows ? Style::Tensor : Style::Teams;
       thinSide = std::max(thinSide, std::min(kernel[node.args[0]].cols, node.cols));
     }
-    if (kernel[node.args[0]].kind == Kind::SparseRows && node.cols > 1)
-      objection = "a sparse product fuses only with a vector";
   }
+  // Every thread of a row repeats the steps on its single cells, and a team has fewer threads than the row has columns.
+  if (style == Style::Columns && columns >= 4 && wideNodes <= 3 && widest >= 64 && widest <= kWidestInRegisters &&
+      !scans())
+    style = Style::Teams;
   if (objection != nullptr) return;
   if (style == Style::Tensor) {
     lanes = 4;
@@ -116,13 +134,16 @@ void RowLayout::chooseStyle(const Target& target) {
       objection = "a product of matrices fuses only on a card with fast double-precision tensor cores";
     if (sparseLength > 0) objection = "a sparse product does not fuse with a thin one";
 
-    if (widest > 2048) objection = kWideProduct;
+    if (widest > kWidestInRegisters) objection = kWideProduct;
   } else if (style == Style::Teams) {
-    const int forEntries = std::min(32, powerOfTwo(ceilDiv(sparseLength * 5 / 4, kHeldEntries)));
+    // A thin product shares each entry with the whole team.
+    if (sparseWidth > 0) heldEntries = 4;
+    const int forEntries = std::min(32, powerOfTwo(ceilDiv(sparseLength * 5 / 4, heldEntries)));
     // A few rows need more lanes each to fill the GPU.
     const Index perLane = kernel.rows < 2048 ? 2 : 8;
     lanes = std::max({std::min(256, powerOfTwo(ceilDiv(widest, perLane))), std::min(4, powerOfTwo(widest / 2)),
-                      forEntries, powerOfTwo(thinSide)});
+                      forEntries, powerOfTwo(thinSide), powerOfTwo(ceilDiv(sparseWidth, 2))});
+    if (sparseWidth > 0 && lanes > 32) objection = kTooManyRegisters;
     if (thinSide > kWidestInLanes) objection = kWideProduct;
 
     if (widest > Index{8} * lanes) objection = kTooManyRegisters;
@@ -145,7 +166,7 @@ void RowLayout::planRegisters(const Target& target, bool repeatable, bool mayCho
     const Node& node = kernel.nodes[id];
     if (node.kind == Kind::Rows || node.kind == Kind::Window || node.kind == Kind::LookUp) loaded += cellsOf(node.cols);
     if (node.kind == Kind::SparseRows) {
-      loaded += 2 * kHeldEntries - 1;
+      loaded += 2 * heldEntries - 1;
       if (mostSparseGroups == 0) mostSparseGroups = 4;
     }
     if (node.isRowValue()) work += cellsOf(node.cols);
@@ -153,7 +174,10 @@ void RowLayout::planRegisters(const Target& target, bool repeatable, bool mayCho
     if (node.kind == Kind::CrossProduct && kernel[node.args[0]].kind == Kind::SparseRows) {
       mostSparseGroups = 2;
       if (repeatable) objection = "a transposed sparse product would need atomics";
-      blockOffsets[id] = std::exchange(blockCells, blockCells + node.cells());
+      blockOffsets[id] = std::exchange(blockCells, blockCells + roundUp(node.cells(), 4));
+    } else if (multipliesSparseRows(node)) {
+      blockOffsets[id] = std::exchange(blockCells, blockCells + kernel[node.args[0]].cols * lanes * cellsOf(node.cols));
+      mostSparseGroups = 2;
     } else if (node.kind == Kind::Scan) {
       ++kept;
     } else if (node.kind == Kind::Side && inRegisters[id] && node.cells() > 1) {
@@ -213,9 +237,8 @@ RowLayout::Registers RowLayout::placeOperands() {
     }
     for (const fused::Ref arg : node.args) {
       if (kernel[arg].kind == Kind::Side || tileOffsets[arg.node] >= 0) continue;
-      const int buffers = slabs > 1 && kernel[arg].isInput() ? 2 : 1;
       Index& cells = slabs > 1 && !isInSlabs(kernel[arg]) ? crewCells : warpCells;
-      tileOffsets[arg.node] = std::exchange(cells, cells + buffers * tileCells(kernel[arg]));
+      tileOffsets[arg.node] = std::exchange(cells, cells + tileCells(kernel[arg]));
     }
   }
   return registers;
@@ -268,10 +291,11 @@ void RowLayout::planSlabs(const Target& target) {
     usedSlabs = int(ceilDiv(wide->cols, tileWidth(*wide)));
     for (groups = 2; groups >= 1; --groups) {
       const Registers registers = placeOperands();
-      const Index doubles = registers.sums + groups * ceilDiv(registers.widestRow, 4);
-      // A row's cell-wise steps follow each other, so a lane that has many of its cells holds up the whole block.
-      if (objectionTo(registers, 48) != nullptr || doubles > 80 || groups * cellsOf(registers.widestRow) > 4) continue;
-      const Index crews = std::min<Index>(fittingCrews(target), (doubles <= 48 ? 12 : 8) / slabs);
+      const Index doubles = registers.sums + Index{2} * groups * cellsOf(registers.widestRow);
+      // A row's cell-wise steps follow each other, so a lane that has many of its cells holds up its crew.
+      if (objectionTo(registers, 48) != nullptr || doubles > 84 || groups * cellsOf(registers.widestRow) > 6) continue;
+      const Index crews =
+          std::min<Index>(fittingCrews(target), (doubles <= 24 ? 16 : (doubles <= 72 ? 12 : 8)) / slabs);
       if (crews * slabs < 8) continue;
       threads = 32 * slabs * int(crews);
       exchangeOffset = std::exchange(blockCells, blockCells + crews * exchangeCells);

@@ -17,9 +17,6 @@ struct RowLayout {
     Tensor,
   };
 
-  /// Entries of a sparse row that a lane keeps in registers.
-  static constexpr int kHeldEntries = 2;
-
   /// With 0 `threads` it chooses.
   RowLayout(const fused::Kernel& kernel, const Target& target, bool repeatable, int threads);
 
@@ -28,6 +25,8 @@ struct RowLayout {
   bool usesTensorCores(const fused::Node& node) const;
   /// Whether it is a product of matrices that a team does by itself, as suits a few rows.
   bool multipliesInLanes(const fused::Node& node) const;
+  /// Whether it is a sparse matrix times a small one, which the block keeps in shared memory.
+  bool multipliesSparseRows(const fused::Node& node) const;
   /// Whether it is an aggregate of a row, beside a thin product, that stays in single precision.
   bool foldsInFloat(const fused::Node& node) const;
 
@@ -35,7 +34,6 @@ struct RowLayout {
   /// Whether the warps each hold a slab of this row value, and how many of its columns a warp's tile has.
   bool isInSlabs(const fused::Node& node) const;
   Index tileWidth(const fused::Node& node) const;
-  /// Of one buffer. With slabs an input has two, so that the next rows arrive while the block works on these.
   Index tileCells(const fused::Node& node) const;
   /// Whether it is a vector that is read from the cache at each use, since there are too many for the registers.
   bool rereads(const fused::Node& node) const;
@@ -49,6 +47,8 @@ struct RowLayout {
   int lanes = 1;
   int groups = 1;
   Index tiles = 1;
+  /// Of a sparse row, in a lane's registers.
+  int heldEntries = 2;
   /// The warps of a crew, and how many of them have columns.
   int slabs = 1;
   int usedSlabs = 1;

@@ -32,21 +32,16 @@ class RowsGenerator {
     open(teams);
     forEachNode(&RowsGenerator::declare);
     if (layout_.sharedCells > 0) out_.line("__syncthreads();");
-    if (layout_.slabs > 1) startTiles("0", fmt::format("part * {}", code_.rowsPerStep));
     out_.line("for (Index top = part * {0}; top < rows; top += parts * {0}) {{", code_.rowsPerStep);
     out_.line("const auto row = [&](int r) {{ return top + {}; }};",
               layout_.style == Style::Tensor ? "(crew * R + r) * 8 + team % 8" : "r * kTeams + team");
     out_.line("const auto live = [&](int r) {{ return team < kTeams && row(r) < rows; }};");
-    if (layout_.slabs > 1) {
-      startTiles("1 - phase", fmt::format("top + parts * {}", code_.rowsPerStep));
-    } else if (layout_.style == Style::Tensor) {
-      startTiles("0", "top");
-    }
+    if (layout_.style == Style::Tensor) startTiles();
     forEachNode(&RowsGenerator::load);
     if (layout_.style == Style::Tensor) awaitTiles();
     forEachNode(&RowsGenerator::compute);
     if (layout_.style == Style::Tensor) out_.line("{}", syncCrew());
-    out_.line("{}", layout_.slabs > 1 ? "phase = 1 - phase;\n}\nawaitCopies<0>();" : "}");
+    out_.line("}}");
     // Sparse sums leave shared memory before the other sinks use it.
     forEachNode(&RowsGenerator::storeSparseSums);
     forEachNode(&RowsGenerator::storeSink);
@@ -75,7 +70,7 @@ class RowsGenerator {
     out_.line("const auto col = [&](int k) {{ return origin + local(k); }};");
     out_.line("const bool leads = lane == 0 && origin == 0;");
     if (layout_.style != Style::Tensor) return;
-    out_.line("const int slab = threadIdx.x / 32 % {0}, crew = threadIdx.x / 32 / {0};\nint phase = 0;", layout_.slabs);
+    out_.line("const int slab = threadIdx.x / 32 % {0}, crew = threadIdx.x / 32 / {0};", layout_.slabs);
     const Index ofWarps = layout_.usedSlabs * layout_.warpCells;
     out_.line("T* first = reinterpret_cast<T*>(shared + {}) + crew * {};", layout_.blockCells,
               ofWarps + layout_.crewCells);
@@ -85,14 +80,11 @@ class RowsGenerator {
   }
 
   std::string pointer(int id) const { return fmt::format("static_cast<T*>(w[{}].pointer)", words_[id]); }
-  std::string tile(int id, const char* buffer = "phase") const {
-    const Node& node = kernel_.nodes[id];
-    std::string place = fmt::format("{} + {}", layout_.slabs > 1 && !layout_.isInSlabs(node) ? "crewTiles" : "tiles",
-                                    layout_.tileOffsets[id]);
-    if (layout_.slabs == 1 || !node.isInput()) return place;
-    return fmt::format("{} + ({}) * {}", place, buffer, layout_.tileCells(node));
+  std::string tile(int id) const {
+    return fmt::format("{} + {}", layout_.slabs > 1 && !layout_.isInSlabs(kernel_.nodes[id]) ? "crewTiles" : "tiles",
+                       layout_.tileOffsets[id]);
   }
-  const char* syncCrew() const { return layout_.slabs > 1 ? "__syncthreads();" : "__syncwarp();"; }
+  std::string syncCrew() const { return fmt::format("syncCrew<{}>();", layout_.slabs); }
   /// Lets only the warps that hold a part of the row value go on.
   std::string ifHolds(const Node& node) const { return fmt::format("if (slab < {}) ", slabsOf(node)); }
   int slabsOf(const Node& node) const { return layout_.isInSlabs(node) ? layout_.usedSlabs : 1; }
@@ -149,6 +141,11 @@ class RowsGenerator {
       out_.line("loadFragments<{}, {}, {}, {}>(shared + {}, {});", left.cols, node.cols, node.args[1].transposed,
                 slabsOf(left) * layout_.tileWidth(left), layout_.blockOffsets[id], pointer(node.args[1].node));
     }
+    if (layout_.multipliesSparseRows(node)) {
+      out_.line("loadSide<{}, {}, {}, kLanes, {}>(shared + {}, {});", kernel_[node.args[0]].cols, node.cols,
+                node.args[1].transposed, layout_.cellsOf(node.cols), layout_.blockOffsets[id],
+                pointer(node.args[1].node));
+    }
     if (node.kind == Kind::Scan) out_.line("double s{} = {}::identity();", id, reducerOf(node));
     if (node.isPlacement()) out_.line("const Index start{} = scalarAt(w + {});", id, words_[node.args.back().node]);
     if (!node.isSink()) return;
@@ -167,30 +164,27 @@ class RowsGenerator {
     }
   }
 
-  void startTiles(const char* buffer, const std::string& top) {
+  void startTiles() {
     for (int id = 0; id < int(kernel_.nodes.size()); ++id) {
       const Node& node = kernel_.nodes[id];
       if (node.kind != Kind::Rows || layout_.tileOffsets[id] < 0) continue;
       out_.line("{}", ifHolds(node));
       if (layout_.isInSlabs(node)) {
-        out_.line("startSlab<{0}, {1}, 8 * R>({2}, {3}, slab * {1}, {4} + crew * 8 * R, rows);", node.cols,
-                  layout_.tileWidth(node), tile(id, buffer), pointer(id), top);
+        out_.line("startSlab<{0}, {1}, 8 * R>({2}, {3}, slab * {1}, top + crew * 8 * R, rows);", node.cols,
+                  layout_.tileWidth(node), tile(id), pointer(id));
       } else {
-        out_.line("startTile<{}, 8 * R>({}, {}, {} + crew * 8 * R, rows);", node.cols, tile(id, buffer), pointer(id),
-                  top);
+        out_.line("startTile<{}, 8 * R>({}, {}, top + crew * 8 * R, rows);", node.cols, tile(id), pointer(id));
       }
     }
     out_.line("commitCopies();");
   }
 
-  void awaitTiles() {
-    out_.line("awaitCopies<{}>(); {}", layout_.slabs > 1 ? 1 : 0, layout_.crewCells > 0 ? syncCrew() : "__syncwarp();");
-  }
+  void awaitTiles() { out_.line("awaitCopies<0>(); {}", layout_.crewCells > 0 ? syncCrew() : "__syncwarp();"); }
 
   /// A cell that is not there is 1, on which no function takes its slow path.
   void load(int id, const Node& node) {
     if (node.kind == Kind::SparseRows) {
-      out_.line("SparseRow<T, {}, kLanes, {}> n{}[R];", node.wideIndexes ? "long" : "int", RowLayout::kHeldEntries, id);
+      out_.line("SparseRow<T, {}, kLanes, {}> n{}[R];", node.wideIndexes ? "long" : "int", layout_.heldEntries, id);
       out_.line("DEGREE_EACH(r, R) n{0}[r].locate(w + {1}, row(r), live(r));\nDEGREE_EACH(r, R) n{0}[r].load();", id,
                 words_[id]);
     }
@@ -204,7 +198,9 @@ class RowsGenerator {
     if (node.isSink()) return accumulate(id, node);
     if (node.isPlacement()) return place(id, node);
     out_.line("T n{}[R][{}];", id, layout_.cellsOf(node.cols));
-    if (node.kind == Kind::Cell) {
+    if (dividesRows(kernel_, node) && !layout_.isSingle && layout_.cellsOf(node.cols) > 1) {
+      out_.line("DEGREE_EACH(r, R) divideAll(n{}[r], n{}[r], {});", id, node.args[0].node, value(node.args[1]));
+    } else if (node.kind == Kind::Cell) {
       out_.line("{} n{}[r][k] = {};", eachCell(node.cols), id, cellExpression(node, operandsOf(node)));
     } else if (node.kind == Kind::Window) {
       readWindow(id, node);
@@ -218,6 +214,9 @@ class RowsGenerator {
       multiplyTile(id, node);
     } else if (layout_.multipliesInLanes(node)) {
       multiplyInLanes(id, node);
+    } else if (layout_.multipliesSparseRows(node)) {
+      out_.line("DEGREE_EACH(r, R) n{}[r].times(shared + {}, n{}[r]);", node.args[0].node, layout_.blockOffsets[id],
+                id);
     } else {
       foldRows(id, node);
     }
@@ -258,8 +257,8 @@ class RowsGenerator {
     const Index padded = ceilDiv(node.cols, 8) * 8;
     out_.line("double p{0}[R][{1}] = {{}};\n{2}{3} + slab * {4}, p{0});", id, padded / 4, ifHolds(left), call,
               inner * padded);
-    // The block may still be reading an earlier product's sums.
-    if (std::exchange(hasExchanged_, true)) out_.line("__syncthreads();");
+    // The crew may still be reading an earlier product's sums.
+    if (std::exchange(hasExchanged_, true)) out_.line("{}", syncCrew());
     out_.line("sumSlabs<{1}, {2}, {3}>(p{0}, shared + {4}, n{0});", id, layout_.slabs, layout_.usedSlabs, node.cols,
               layout_.exchangeOffset);
   }
@@ -296,11 +295,9 @@ class RowsGenerator {
   void foldRows(int id, const Node& node) {
     const Index width = termWidth(node);
     out_.line("Total<{}> t{}[R];", foldOf(node), id);
-    if (isSparse(node) && node.reduction != Reduction::Sum) {
+    if (isSparse(node)) {
       out_.line("DEGREE_EACH(r, R) t{}[r] = n{}[r].fold<{}>({}, {});", id, node.args[0].node, reducerOf(node),
                 pointer(node.args[1].node), width);
-    } else if (isSparse(node)) {
-      out_.line("DEGREE_EACH(r, R) t{}[r] = n{}[r].dot({});", id, node.args[0].node, pointer(node.args[1].node));
     } else {
       const std::string total = fmt::format("t{}[r]", id);
       out_.line("DEGREE_EACH(r, R) {} = {}::identity();", total, foldOf(node));

@@ -18,7 +18,7 @@ class SmallGenerator {
   SmallGenerator(const fused::Kernel& kernel, const Target& target, int threads)
       : kernel_(kernel), target_(target), words_(wordsOf(kernel)) {
     Index largest = 1;
-    for (const Node& node : kernel.nodes) largest = std::max(largest, node.cells());
+    for (const Node& node : kernel.nodes) largest = std::max(largest, node.isPlacement() ? 1 : node.cells());
     code_.threads = threads > 0 ? threads : int(std::clamp<uint64_t>(std::bit_ceil(uint64_t(largest)), 32, 512));
   }
 
@@ -31,6 +31,10 @@ class SmallGenerator {
       const Node& node = kernel_.nodes[id];
       if (node.kind == Kind::Window) {
         readWindow(id, node);
+      } else if (node.kind == Kind::Update) {
+        update(id, node);
+      } else if (node.kind == Kind::Join) {
+        join(id, node);
       } else if (!node.isInput()) {
         node.kind == Kind::Cell ? computeCells(id, node) : computeFold(id, node);
       }
@@ -47,7 +51,7 @@ class SmallGenerator {
 
   void declare(int id, const Node& node) {
     if (node.kind == Kind::Scalar) return out_.line("const double n{} = scalarAt(w + {});", id, words_[id]);
-    if (node.kind == Kind::Source || (node.isScalar && node.kind == Kind::Cell)) return;
+    if (node.kind == Kind::Source || node.isPlacement() || (node.isScalar && node.kind == Kind::Cell)) return;
     out_.line("{0}* m{1} = reinterpret_cast<{0}*>(shared + {2});", node.isScalar ? "double" : "T", id,
               code_.sharedBytes / sizeof(double));
     code_.sharedBytes += ceilDiv(node.cells() * Index(sizeOf(target_.cellType)), 8) * sizeof(double);
@@ -97,6 +101,34 @@ class SmallGenerator {
     out_.line("#pragma unroll 4\n{} {}", eachCell(node), store(id, node, value));
     // A later result may overwrite the source.
     barrier();
+  }
+
+  void update(int id, const Node& node) {
+    awaitOperands(node);
+    const Ref block = node.args[1];
+    const Index cols = kernel_.colsOf(block);
+    out_.line("{0} static_cast<T*>(w[{1}].pointer)[Index(n{2}) + Index(at / {3}) * {4} + at % {3}] = {5};",
+              eachCell(kernel_[block]), words_[id], node.args[2].node, cols, node.cols,
+              cell(block, fmt::format("(at / {})", cols), fmt::format("(at % {})", cols)));
+    // A later node may read or write the same cells.
+    barrier();
+  }
+
+  void join(int id, const Node& node) {
+    awaitOperands(node);
+    const bool sideBySide = kernel_.colsOf(node.args[0]) < node.cols;
+    const std::string row = fmt::format("(at / {})", node.cols);
+    const std::string col = fmt::format("(at % {})", node.cols);
+    std::string value;
+    Index offset = 0;
+    for (const Ref part : node.args) {
+      const std::string within = fmt::format("({} - {})", sideBySide ? col : row, offset);
+      offset += sideBySide ? kernel_.colsOf(part) : kernel_.rowsOf(part);
+      value += fmt::format("{} < {} ? {} : ", sideBySide ? col : row, offset,
+                           sideBySide ? cell(part, row, within) : cell(part, within, col));
+    }
+    fresh_.insert(id);
+    out_.line("{} {}", eachCell(node), store(id, node, value + "T(0)"));
   }
 
   void computeCells(int id, const Node& node) {

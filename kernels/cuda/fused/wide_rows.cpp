@@ -13,12 +13,6 @@ using fused::Kind;
 using fused::Node;
 using fused::Ref;
 
-Index widestRow(const fused::Kernel& kernel) {
-  Index widest = 1;
-  for (const Node& node : kernel.nodes) widest = std::max(widest, node.isRowValue() ? node.cols : 1);
-  return widest;
-}
-
 bool foldsRow(const Node& node) { return node.kind == Kind::RowReduce || node.kind == Kind::Product; }
 bool isWide(const Node& node) {
   return node.kind == Kind::Side ? node.cells() > 1 : node.isRowValue() && node.cols > 1;
@@ -234,7 +228,6 @@ class WideRowsGenerator {
 }  // namespace
 
 bool foldsWideRows(const fused::Kernel& kernel) {
-  constexpr Index kWidestInRegisters = 2048;
   return kernel.space == fused::Space::Rows && widestRow(kernel) > kWidestInRegisters &&
          std::ranges::any_of(kernel.nodes, foldsRow);
 }
@@ -245,7 +238,6 @@ const char* objectionToWideRows(const fused::Kernel& kernel, const Target& targe
     return "its rows are too few for their length";
   for (const Node& node : kernel.nodes) {
     if (node.kind == Kind::SparseRows) return "a sparse product does not fuse with long rows";
-    if (node.kind == Kind::Product && node.cols > 1) return "the library multiplies wide matrices faster";
     if (node.kind == Kind::LookUp || node.kind == Kind::Scan || node.isPlacement())
       return "it does not fuse with long rows";
     if (node.isSink() && node.cells() > 1) return "the totals of its columns would not fit in registers";

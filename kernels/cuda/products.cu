@@ -1,0 +1,131 @@
+#include "kernels/cuda/launch_args.h"
+#include "kernels/cuda/tensor_cores.cuh"
+
+// A general product on the tensor cores. A block computes one tile of the result over one part of the inner dimension.
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+#error "This module needs the tensor cores of sm_80 or later."
+#endif
+
+namespace degree::core::cuda {
+
+/// A tile's rows of the left factor, or its columns of the right one: its lines. They keep their orientation in shared
+/// memory, where either pitch avoids bank conflicts.
+template <bool linesAreRows>
+struct Panel {
+  static constexpr int kLineStep = linesAreRows ? kProductDepth + 4 : 1;
+  static constexpr int kInnerStep = linesAreRows ? 1 : kProductTile + 4;
+  static constexpr int kRun = linesAreRows ? kProductDepth : kProductTile;
+
+  DenseView matrix;
+  Index firstLine;
+
+  __device__ void start(double* stage, Index firstInner, Index endInner) const {
+    const double* cells = static_cast<const double*>(matrix.data);
+    const int along = threadIdx.x % kRun;
+    const Index col = (linesAreRows ? firstInner : firstLine) + along;
+    const Index top = (linesAreRows ? firstLine : firstInner) + threadIdx.x / kRun;
+    const Index bottom = col >= (linesAreRows ? endInner : matrix.cols) ? 0 : (linesAreRows ? matrix.rows : endInner);
+    const int present = int(lesser<Index>(greater<Index>(bottom - top, 0), kProductTile));
+    const double* source = cells + top * matrix.cols + col;
+#pragma unroll
+    for (int row = 0; row < kProductTile * kProductDepth / kRun; row += kProductThreads / kRun) {
+      startCopy<1>(stage + (row + threadIdx.x / kRun) * (kRun + 4) + along,
+                   row < present ? source + row * matrix.cols : cells, row < present);
+    }
+  }
+
+  static __device__ double at(const double* stage, int line, int inner) {
+    return stage[line * kLineStep + inner * kInnerStep];
+  }
+};
+
+__device__ void storeProductCell(const ProductArgs& args, Index at, double sum) {
+  double& cell = static_cast<double*>(args.out.data)[at];
+  cell = args.accumulates ? fma(args.scale, sum, cell) : sum;
+}
+
+/// Each of the four warps holds a quarter of the tile.
+template <bool leftIsTransposed, bool rightIsTransposed>
+__device__ void multiplyTile(const ProductArgs& args) {
+  extern __shared__ __align__(16) double panels[];
+  const auto across = unsigned(ceilDiv(args.out.cols, kProductTile));
+  const unsigned tiles = across * unsigned(ceilDiv(args.out.rows, kProductTile));
+  const Panel<!leftIsTransposed> left{args.left, Index{blockIdx.x % tiles / across} * kProductTile};
+  const Panel<rightIsTransposed> right{args.right, Index{blockIdx.x % across} * kProductTile};
+  const Index first = blockIdx.x / tiles * args.partLength;
+  const Index end = lesser(first + args.partLength, leftIsTransposed ? args.left.rows : args.left.cols);
+  const auto stageOf = [&](int step) { return panels + step % kProductStages * 2 * kProductPanel; };
+  const auto startStep = [&](int step) {
+    const Index inner = first + Index{step} * kProductDepth;
+    if (inner < end) {
+      left.start(stageOf(step), inner, end);
+      right.start(stageOf(step) + kProductPanel, inner, end);
+    }
+    commitCopies();
+  };
+  const int t = threadIdx.x % 4;
+  const int g = threadIdx.x % 32 / 4;
+  const int warpRow = threadIdx.x / 64 * 32;
+  const int warpCol = threadIdx.x / 32 % 2 * 32;
+
+  double sums[4][4][2] = {};
+  for (int step = 0; step < kProductStages - 1; ++step) startStep(step);
+  for (int step = 0; first + Index{step} * kProductDepth < end; ++step) {
+    awaitCopies<kProductStages - 2>();
+    __syncthreads();
+    startStep(step + kProductStages - 1);
+#pragma unroll
+    for (int k = 0; k < kProductDepth; k += 4) {
+      double a[4];
+      double b[4];
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        a[i] = left.at(stageOf(step), warpRow + 8 * i + g, k + t);
+        b[i] = right.at(stageOf(step) + kProductPanel, warpCol + 8 * i + g, k + t);
+      }
+#pragma unroll
+      for (int i = 0; i < 4; i += 2) {
+#pragma unroll
+        for (int j = 0; j < 4; ++j)
+          multiplyAddPair(sums[i][j][0], sums[i][j][1], sums[i + 1][j][0], sums[i + 1][j][1], a[i], a[i + 1], b[j]);
+      }
+    }
+  }
+
+#pragma unroll
+  for (int k = 0; k < 32; ++k) {
+    const Index row = left.firstLine + warpRow + k / 8 * 8 + g;
+    const Index col = right.firstLine + warpCol + k / 2 % 4 * 8 + 2 * t + k % 2;
+    const Index at = row * args.out.cols + col;
+    if (row >= args.out.rows || col >= args.out.cols) continue;
+    if (args.parts > 1) {
+      args.partials[blockIdx.x / tiles * args.out.cells() + at] = sums[k / 8][k / 2 % 4][k % 2];
+    } else {
+      storeProductCell(args, at, sums[k / 8][k / 2 % 4][k % 2]);
+    }
+  }
+}
+
+#define DEGREE_PRODUCT_ENTRY(variant, ...)                                      \
+  extern "C" __global__ void __launch_bounds__(kProductThreads, kProductBlocks) \
+      product##variant##F64(ProductArgs args) {                                 \
+    multiplyTile<__VA_ARGS__>(args);                                            \
+  }
+
+DEGREE_PRODUCT_ENTRY(NN, false, false)
+DEGREE_PRODUCT_ENTRY(NT, false, true)
+DEGREE_PRODUCT_ENTRY(TN, true, false)
+DEGREE_PRODUCT_ENTRY(TT, true, true)
+
+/// A thread sums the parts of one cell.
+extern "C" __global__ void productSumF64(ProductArgs args) {
+  const Index at = Index{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (at >= args.out.cells()) return;
+  double total = 0;
+#pragma unroll 8
+  for (Index part = 0; part < args.parts; ++part) total += args.partials[part * args.out.cells() + at];
+  storeProductCell(args, at, total);
+}
+
+}  // namespace degree::core::cuda
