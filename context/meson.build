@@ -39,6 +39,7 @@ context_sources = format_sources + frame_format_sources + files(
   'text/number_text.cpp',
   'text/wording.cpp',
   'variables/execution_context.cpp',
+  'variables/moving.cpp',
   'variables/on_cpu.cpp',
   'variables/reads.cpp',
   'variables/value.cpp',

@@ -64,6 +64,8 @@ library_sources = dml_sources + files(
   'run/region_variant.cpp',
   'run/stage_runner.cpp',
   'run/trip_batcher.cpp',
+  'run/trip_sharer.cpp',
+  'run/worker.cpp',
 )
 
 subdir('arrow')

@@ -6,6 +6,7 @@
 #include "context/memory/swap.h"
 #include "context/statistics/profiler.h"
 #include "context/text/wording.h"
+#include "kernels/cpu/threads.h"
 #include "kernels/portable/dense.h"
 
 namespace degree::core {
@@ -33,6 +34,25 @@ size_t memoryLimitOf(const Backend& backend, bool discrete, const Options& optio
   return discrete && options.gpuMemory > 0 ? std::min(all, options.gpuMemory) : all;
 }
 
+int countWorkers(const Backend& backend, const Options& options, const DeviceTuning& tuning) {
+  if (tuning.eagerFusion) return tuning.eagerWorkers;
+  // Statistics follow one stream, and a cap is that of one pool.
+  if (options.deterministic || options.statistics || options.gpuMemory > 0) return 0;
+  // More would only queue up in the driver.
+  constexpr int kMostOnGpu = 8;
+  const int threads = options.threads > 0 ? options.threads : threadLimit();
+  return backend.sharesHostMemory() ? threads : std::min(threads, kMostOnGpu);
+}
+
+Options optionsOfWorkers(const Backend& backend, const Options& options) {
+  return {.device = backend.sharesHostMemory() ? DeviceKind::Cpu : DeviceKind::Gpu,
+          .gpu = options.gpu,
+          .precision = options.precision,
+          .threads = 1,
+          .fusion = options.fusion,
+          .tf32 = options.tf32};
+}
+
 }  // namespace
 
 Device::Device(const Options& options, const DeviceTuning& tuning)
@@ -50,6 +70,9 @@ Device::Device(const Options& options, const DeviceTuning& tuning)
               memoryLimitOf(*backend_, discrete_, options, tuning), discrete_, tuning.pooling),
       errorWord_(*backend_->faultWord()),
       pooling_(tuning.pooling),
+      workerCount_(countWorkers(*backend_, options, tuning)),
+      workerOptions_(optionsOfWorkers(*backend_, options)),
+      workerTuning_(tuning),
       beforeStep_(tuning.beforeStep) {
   if (discrete_ && options.gpuMemory > 0) memoryCap = memory_.limit();
   allowsTf32 = options.tf32 && cellType_ == NumberType::Float32;
@@ -90,6 +113,18 @@ Device& Device::cpu() {
     cpu_ = std::make_unique<Device>(options, DeviceTuning{.pooling = false});
   }
   return *cpu_;
+}
+
+Device& Device::worker(int index) {
+  while (std::ssize(workers_) <= index) {
+    DeviceTuning tuning = workerTuning_;
+    tuning.memoryLimit = memory_.limit() / workerCount_;
+    tuning.eagerWorkers = 0;
+    workers_.push_back(std::make_unique<Device>(workerOptions_, tuning));
+    workers_.back()->codeCache_ = codeCache();
+    memory_.addWorker(workers_.back()->memory_);
+  }
+  return *workers_[index];
 }
 
 Buffer Device::allocate(size_t bytes) {
@@ -213,7 +248,10 @@ void Device::beginStep(const char* label) {
 
 void Device::endStep() noexcept { profiler_->endStep(); }
 
-std::shared_ptr<const fused::CodeCache> Device::codeCache() { return std::make_shared<DiskCodeCache>(); }
+std::shared_ptr<const fused::CodeCache> Device::codeCache() {
+  if (!codeCache_) codeCache_ = std::make_shared<DiskCodeCache>();
+  return codeCache_;
+}
 
 void Device::notice(const std::string& text) {
   constexpr size_t kMostRemembered = 1000;

@@ -94,6 +94,10 @@ class Device final : public BackendServices {
   /// Both are made on first use.
   Swap& swap();
   Device& cpu();
+  /// How many workers may run beside each other. A worker is a device on the same memory, with one thread, and a
+  /// stream and a pool of its own. It is made on first use.
+  int workerCount() const { return peers_ ? 0 : workerCount_; }
+  Device& worker(int index);
 
   /// Evicts matrices if it must.
   Buffer allocate(size_t bytes) override;
@@ -190,6 +194,11 @@ class Device final : public BackendServices {
   bool pooling_;
   std::unique_ptr<Swap> swap_;
   std::unique_ptr<Device> cpu_;
+  int workerCount_;
+  Options workerOptions_;
+  DeviceTuning workerTuning_;
+  std::vector<std::unique_ptr<Device>> workers_;
+  std::shared_ptr<const fused::CodeCache> codeCache_;
   std::function<void(const char*)> beforeStep_;
   std::unique_ptr<Profiler> profiler_;
   std::unique_ptr<fused::Fuser> wrappedFuser_;

@@ -19,6 +19,8 @@ struct DeviceTuning {
   bool wideIndexes = false;
   /// Fuses whatever it can at once, however small.
   bool eagerFusion = false;
+  /// With eager fusion, shares every independent parfor out to that many workers.
+  int eagerWorkers = 0;
   /// Takes an optional library's routine even where it is slower.
   bool prefersLibraries = false;
   std::optional<CardLimits> lesserCard;

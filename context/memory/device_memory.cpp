@@ -26,6 +26,10 @@ Buffer DeviceMemory::allocate(size_t bytes) {
   // Freeing memory waits for the device, which would stall a pass on each block for the sake of a few scraps.
   const size_t spared = streaming_ ? bytes / 4 : 0;
   void* data = pool_->allocate(bytes, spared);
+  if (data == nullptr && !workerPools_.empty()) {
+    for (const auto& pool : workerPools_) pool->trim();
+    data = pool_->allocate(bytes, spared);
+  }
   while (data == nullptr && discrete_ && !isRecording() && residents_.evictOne(std::min(bytes, liveBytes() / 32) / 8)) {
     ++evictions_;
     data = pool_->allocate(bytes, spared);
@@ -43,9 +47,15 @@ void DeviceMemory::refuse(double bytes) const {
 
 size_t DeviceMemory::liveBytes() const { return pool_->usage().liveBytes; }
 
+size_t DeviceMemory::peakBytes() const { return pool_->usage().peakBytes; }
+
+int64_t DeviceMemory::allocations() const { return pool_->usage().allocations; }
+
 size_t DeviceMemory::capacity() const {
   const PoolAllocator::Usage usage = pool_->usage();
-  return std::min(limit_, usage.liveBytes + usage.idleBytes + backend_.freeBytes());
+  size_t bytes = usage.liveBytes + usage.idleBytes + backend_.freeBytes();
+  for (const auto& pool : workerPools_) bytes += pool->usage().idleBytes;
+  return std::min(limit_, bytes);
 }
 
 size_t DeviceMemory::blockBytes() const { return std::clamp<size_t>(capacity() / 32, 256, size_t{128} << 20); }

@@ -27,6 +27,8 @@ class DeviceMemory {
   Residents& residents() { return residents_; }
   size_t limit() const { return limit_; }
   size_t liveBytes() const;
+  size_t peakBytes() const;
+  int64_t allocations() const;
   /// How much it could hold now, which is less than the limit if others use the device.
   size_t capacity() const;
   /// The size to give the blocks of a matrix that does not fit.
@@ -43,6 +45,9 @@ class DeviceMemory {
   void recordInto(std::vector<Buffer>* buffers) noexcept { recorded_ = buffers; }
   bool isRecording() const { return recorded_ != nullptr; }
 
+  /// Lets it take back what a worker's pool does not use, whenever that worker is not running.
+  void addWorker(DeviceMemory& worker) { workerPools_.push_back(worker.pool_); }
+
   void report(Statistics& statistics) const;
 
  private:
@@ -50,6 +55,7 @@ class DeviceMemory {
   size_t limit_;
   bool discrete_;
   std::shared_ptr<PoolAllocator> pool_;
+  std::vector<std::shared_ptr<PoolAllocator>> workerPools_;
   Residents residents_;
   std::vector<Buffer>* recorded_ = nullptr;
   int64_t evictions_ = 0;

@@ -56,6 +56,11 @@ void PoolAllocator::deallocateNow(void* data, size_t bytes) noexcept {
   upstream_->deallocateNow(data, blockSize(bytes));
 }
 
+void PoolAllocator::trim() noexcept {
+  const std::lock_guard lock(mutex_);
+  releaseIdle();
+}
+
 void PoolAllocator::close() noexcept {
   const std::lock_guard lock(mutex_);
   keepsBlocks_ = false;

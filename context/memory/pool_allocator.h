@@ -32,6 +32,8 @@ class PoolAllocator final : public Allocator {
   void deallocate(void* data, size_t bytes) noexcept override;
   void deallocateNow(void* data, size_t bytes) noexcept override;
 
+  /// Gives the idle blocks back.
+  void trim() noexcept;
   /// Stops keeping blocks. Buffers that outlive their runtime then hold no memory but their own.
   void close() noexcept;
   Usage usage() const;

@@ -113,12 +113,19 @@ class ExecutionContext final : public NextUses {
   void checkCancelled() const {
     if (control_.cancelled.load(std::memory_order_relaxed)) throw Cancelled("the run was cancelled");
   }
-  void noteProgress(int line) const {
+  void noteProgress(int line, int64_t instructions = 1) const {
     // Only this thread writes, so no locked addition is needed.
-    control_.instructionsDone.store(control_.instructionsDone.load(std::memory_order_relaxed) + 1,
+    control_.instructionsDone.store(control_.instructionsDone.load(std::memory_order_relaxed) + instructions,
                                     std::memory_order_relaxed);
     control_.line.store(line, std::memory_order_relaxed);
   }
+
+  /// Makes it that of a worker, which runs a part of `outer` on another thread than the host's.
+  void workFor(const ExecutionContext& outer) {
+    isWorker_ = true;
+    depth_ = outer.depth_ - 1;
+  }
+  bool isWorker() const { return isWorker_; }
 
   /// Enters a block or, with a frame, a call, for a scope. Throws RunError past kMaxDepth.
   class Nested {
@@ -156,6 +163,7 @@ class ExecutionContext final : public NextUses {
   const NamedValues& inputs_;
   const NextUses* outerNextUses_;
   int depth_ = 0;
+  bool isWorker_ = false;
 };
 
 }  // namespace degree::core

@@ -3,50 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 
 #include "context/ranks/split.h"
 #include "context/text/wording.h"
 
 namespace degree::core {
-namespace {
-
-/// Keeps what is one matrix or list one, and a view a view.
-class Mover {
- public:
-  explicit Mover(Device& device) : device_(device) {}
-
-  Value move(const Value& value) {
-    if (const auto* matrix = std::get_if<Matrix>(&value)) {
-      Value& moved = moved_[matrix->get()];
-      if (!isUnset(moved)) return moved;
-      const Matrix source = (*matrix)->viewSource();
-      return moved = source ? GPUObject::transpose(std::get<Matrix>(move(source)))
-                            : GPUObject::fromHost(device_, (*matrix)->acquireHostRead());
-    }
-    if (const auto* list = std::get_if<List>(&value)) {
-      Value& moved = moved_[list->get()];
-      if (!isUnset(moved)) return moved;
-      ListObject copy = **list;
-      for (Value& item : copy.items) item = move(item);
-      return moved = std::make_shared<ListObject>(std::move(copy));
-    }
-    return isUnset(value) || isFrame(value) ? value : fromHostScalar(toHostScalar(value));
-  }
-
- private:
-  Device& device_;
-  std::map<const void*, Value> moved_;
-};
-
-}  // namespace
-
-Values moveTo(Device& device, const Values& values) {
-  Mover mover(device);
-  Values moved;
-  for (const Value& value : values) moved.push_back(mover.move(value));
-  return moved;
-}
 
 bool isSplit(const Value& value) { return isMatrix(value) && splitOf(*std::get<Matrix>(value)) != nullptr; }
 

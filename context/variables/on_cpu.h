@@ -1,20 +1,15 @@
 #pragma once
 
 #include <functional>
-#include <vector>
 
-#include "context/variables/value.h"
+#include "context/variables/moving.h"
 
 // The last resort for work that does not fit on a GPU.
 
 namespace degree::core {
 
-using Values = std::vector<Value>;
 /// Work whose operands all belong to the device that it is given.
 using Operation = std::function<Values(Device&, const Values&)>;
-
-/// The same values on another device. The cells go by way of the host.
-Values moveTo(Device& device, const Values& values);
 
 /// Whether the value is a matrix that is split over the ranks, or a view of one.
 bool isSplit(const Value& value);

@@ -47,6 +47,7 @@ class HostInstruction final : public core::Instruction {
   bool staysOnDevice() const override { return true; }
 
   void processInstruction(core::ExecutionContext& ec) const override {
+    if (ec.isWorker()) throw RunError("it calls the host");
     CallState state{ec, *this, std::vector<CallState::Output>(outputs().size()), {}};
     callHost(state);
     for (size_t at = 0; at < outputs().size(); ++at) {

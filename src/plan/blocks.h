@@ -93,6 +93,10 @@ struct Range {
   static Range between(const Value& first, const Value& last, const Value& step);
 
   bool holds(int64_t value) const { return step > 0 ? value <= last : value >= last; }
+  /// From a count that it holds, or the largest integer if there are more.
+  int64_t tripsFrom(int64_t count) const {
+    return int64_t(std::min<__int128_t>((__int128_t{last} - count) / step + 1, INT64_MAX));
+  }
 
   int64_t first;
   int64_t last;

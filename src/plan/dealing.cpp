@@ -6,7 +6,6 @@
 
 #include "context/ranks/split_frames.h"
 #include "context/text/wording.h"
-#include "instructions/primitives/composer.h"
 #include "instructions/primitives/folding.h"
 #include "instructions/primitives/shares.h"
 #include "src/plan/independence.h"
@@ -29,14 +28,8 @@ Value detachAll(const Value& value) {
 }
 
 bool mayDeal(const ForBlock& loop, const Dependences& body, const LoopValues& values) {
-  const auto isIndependent = [&](const std::pair<const int, Value*>& entry) {
-    if (entry.first == loop.counter.slot) return true;
-    if (!body.written.contains(entry.first)) return false;
-    const CarriedUse& use = body.written.at(entry.first);
-    if (isScalar(*entry.second)) return !use.reads;
-    return isMatrix(*entry.second) && !use.reads && !use.replaces && use.indexes != use.accumulates;
-  };
-  return !body.isOpaque && std::ranges::all_of(values.carried, isIndependent) &&
+  const auto mayCarry = [&](const auto& entry) { return isIndependent(loop, body, entry.first, *entry.second); };
+  return !body.isOpaque && std::ranges::all_of(values.carried, mayCarry) &&
          std::ranges::none_of(values.read, [](const Value* value) { return holdsSplit(*value); });
 }
 
@@ -63,9 +56,7 @@ class Merger {
 
   /// A cell that several ranks have changed is the last one's, as it would be in order.
   Value overlay(const Value& before, const Value& own) {
-    const auto isNan = [&](const Value& cells) { return ownMap(CellOp::NotEqual, cells, cells); };
-    Term changed = ownMap(CellOp::Subtract, ownMap(CellOp::NotEqual, own, before),
-                          ownMap(CellOp::Multiply, isNan(own), isNan(before)));
+    Term changed = ownChanges(before, own);
     const Term writers = fold(CellOp::Add, changed);
     if (c_.number(c_.reduce(Aggregate::Max, {}, writers)) > 1) {
       const auto turn = double(peers_.rank() + 1);
@@ -79,6 +70,10 @@ class Merger {
     const Device::Alone alone(c_.device, Device::Alone::Own);
     return c_.map(op, a, b, c);
   }
+  Term ownChanges(const Value& before, const Value& own) {
+    const Device::Alone alone(c_.device, Device::Alone::Own);
+    return changedCells(c_, before, own);
+  }
   Term fold(CellOp op, const Term& part) {
     return foldOverRanks(c_.device, {part.value}, {op}, std::vector<bool>(peers_.size(), true), true)[0];
   }
@@ -88,6 +83,12 @@ class Merger {
 };
 
 }  // namespace
+
+Term changedCells(Composer& c, const Value& before, const Value& after) {
+  const auto isNan = [&](const Value& cells) { return c.map(CellOp::NotEqual, cells, cells); };
+  return c.map(CellOp::Subtract, c.map(CellOp::NotEqual, after, before),
+               c.map(CellOp::Multiply, isNan(after), isNan(before)));
+}
 
 bool dealIterations(const ForBlock& loop, Range range, const LoopValues& values, ExecutionContext& ec,
                     const std::function<void(Range)>& run) {

@@ -83,4 +83,12 @@ Dependences dependencesOf(const Body& body) {
   return values.finish();
 }
 
+bool isIndependent(const ForBlock& loop, const Dependences& body, int slot, const Value& before) {
+  if (slot == loop.counter.slot) return true;
+  if (!body.written.contains(slot)) return false;
+  const CarriedUse& use = body.written.at(slot);
+  if (isScalar(before)) return !use.reads;
+  return isMatrix(before) && !use.reads && !use.replaces && use.indexes != use.accumulates;
+}
+
 }  // namespace degree::core

@@ -27,5 +27,7 @@ struct Dependences {
 };
 
 Dependences dependencesOf(const Body& body);
+/// Whether the loop's trips can run apart, for all that they do to a variable that holds `before` when it begins.
+bool isIndependent(const ForBlock& loop, const Dependences& body, int slot, const Value& before);
 
 }  // namespace degree::core

@@ -12,6 +12,9 @@ namespace degree::core {
 class FunctionResolver {
  public:
   FunctionResolver(const Program& program, Environment& environment) : program_(program), environment_(environment) {}
+  /// It knows what `other` does so far.
+  FunctionResolver(const FunctionResolver& other, Environment& environment)
+      : program_(other.program_), environment_(environment), compiled_(other.compiled_) {}
 
   /// `name` is `NAMESPACE::NAME`, one of the default namespace, or one of the library, where the kind of the first
   /// argument chooses among a function's forms. Throws RunError. The function lives as long as the resolver.

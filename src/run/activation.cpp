@@ -46,6 +46,8 @@ struct Activation::RunningLoop {
   ExecutionContext::Nested nested;
   LoopRunner& runner;
   LoopRunner::Progress progress;
+  bool batches = true;
+  TripSharer::Progress sharing;
   HoistedValues hoisted;
   RunningLoop* outer;
 };
@@ -65,6 +67,15 @@ Activation::Activation(Code& code, const std::vector<int>& inputSlots, Execution
 void Activation::run(const std::vector<int>& outputSlots) {
   runBlock(graph_.body);
   for (size_t k = 0; k < outputSlots.size(); ++k) ec_.frame().slots[outputSlots[k]] = yield(graph_.body, k);
+}
+
+Values Activation::runAlone(int loop, Range trips, const std::vector<int>& ids, const Values& values) {
+  for (size_t k = 0; k < ids.size(); ++k) values_[ids[k]] = values[k];
+  const RunningLoop running(*this, loop);
+  runTrips(loop, trips);
+  Values carried;
+  for (size_t k = 0; k < graph_[loop].results.size(); ++k) carried.push_back(pass({graph_[loop].carried(k)}, true));
+  return carried;
 }
 
 Distances Activation::distances() const {
@@ -280,23 +291,34 @@ void Activation::leaveLoop(const Node& loop) {
             [&] { return dealIterations(*node.parfor, range, values, ec_, [&](Range own) { runTrips(id, own); }); });
 }
 
+/// Runs several trips at once in the first way that takes them, and returns how many.
+[[gnu::noinline]] int64_t Activation::runAtOnce(int64_t count, const Range& range) {
+  LoopRunner& runner = loop_->runner;
+  if (const int64_t batched = loop_->batches ? runner.batcher.run(visit_, count, range) : 0) return batched;
+  loop_->batches = false;
+  if (const int64_t shared = runner.sharer.run(visit_, loop_->sharing, count, range)) return shared;
+  const int64_t trips = loop_->progress.isDue() ? runner.continueFor(visit_, loop_->progress, count, range) : 0;
+  if (trips > 0) runner.sharer.note(visit_, loop_->sharing, trips, true);
+  return trips;
+}
+
 void Activation::runTrips(int id, Range range) {
   const Node& node = graph_[id];
   RunningLoop* loop = loop_;
-  bool batches = true;
+  if (node.parfor != nullptr) loop->sharing = loop->runner.sharer.begin(visit_);
   for (int64_t count = range.first; !range.isEmpty && range.holds(count);) {
     values_[node.blocks[0].parameters[0]] = count;
     const int64_t atOnce = on(node, ec_.device(), [&] {
       ec_.checkCancelled();
       current_ = id;
-      if (const int64_t batched = batches ? loop->runner.batcher.run(visit_, count, range) : 0) return batched;
-      batches = false;
-      return loop->progress.isDue() ? loop->runner.continueFor(visit_, loop->progress, count, range) : 0;
+      return runAtOnce(count, range);
     });
     loop->progress.trips += double(atOnce);
     if (atOnce == 0) {
       runBlock(node.blocks[0]);
       carryOver(node);
+      if (loop->sharing.mayShare)
+        on(node, ec_.device(), [&] { loop->runner.sharer.note(visit_, loop->sharing, 1, false); });
     }
     if (__builtin_add_overflow(count, std::max<int64_t>(atOnce, 1) * range.step, &count)) break;
   }

@@ -17,6 +17,8 @@ class Activation final : public NextUses {
 
   /// Leaves the graph's outputs in the context's frame.
   void run(const std::vector<int>& outputSlots);
+  /// Runs nothing but some trips of a For, with `values` for the nodes `ids`. Returns what they carry.
+  Values runAlone(int loop, Range trips, const std::vector<int>& ids, const Values& values);
 
  private:
   struct RunningLoop;
@@ -53,6 +55,7 @@ class Activation final : public NextUses {
   void runWhile(int id);
   void runFor(int id);
   bool dealTrips(int id, Range range);
+  int64_t runAtOnce(int64_t count, const Range& range);
   void runTrips(int id, Range range);
   void enterLoop(const Node& loop);
   void carryOver(const Node& loop);

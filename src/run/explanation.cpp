@@ -95,6 +95,7 @@ void explain(const Code& code, bool asIr, Explanations& explanations) {
       const std::string description = "  several trips at a time," + describeRegion(*variant, asIr).substr(1);
       if (variant->gains && text.find(description) == std::string::npos) text += description;
     }
+    if (!loop.sharer.remark().empty()) text += "  " + loop.sharer.remark() + "\n";
     const Location& place = *code.graph()[id].origin.location;
     add(place, fmt::format("Loop on line {}", place.line),
         text.empty() && !obstacle.empty() ? "  on the host: " + obstacle + "\n" : text);

@@ -2,6 +2,7 @@
 
 #include "src/passes/device_loop.h"
 #include "src/run/trip_batcher.h"
+#include "src/run/trip_sharer.h"
 
 namespace degree::core::ir {
 
@@ -27,7 +28,11 @@ class LoopRunner {
   };
 
   LoopRunner(const Graph& graph, int loop)
-      : batcher(graph, loop), loop_(loop), hostWork_(graph, loop), obstacle_(hostWork_.obstacle()) {}
+      : batcher(graph, loop),
+        sharer(graph, loop),
+        loop_(loop),
+        hostWork_(graph, loop),
+        obstacle_(hostWork_.obstacle()) {}
 
   Progress begin(const Visit& visit) const;
   /// Both are called before a trip that is due, with the carried values in place. This runs all the rest and returns
@@ -41,6 +46,7 @@ class LoopRunner {
   const Variants<LoopVariant>& variants() const { return variants_; }
 
   TripBatcher batcher;
+  TripSharer sharer;
 
  private:
   /// Null if the loop stays on the host for these values. It is expected to make about `trips` more.

@@ -90,6 +90,13 @@ void Optimiser::run(const Function& function, ExecutionContext& ec) {
       ->run(compiled.ports.outputs);
 }
 
+Values Optimiser::runTrips(Code& code, int loop, Range trips, const std::vector<int>& ids, const Values& values,
+                           ExecutionContext& ec) {
+  state_->tidy();
+  state_->policy.beginRun();
+  return Activation(code, {}, ec, state_->policy, observer_).runAlone(loop, trips, ids, values);
+}
+
 std::string Optimiser::explain(bool asIr) const {
   Explanations explanations;
   for (const auto& [address, entry] : state_->entries) {

@@ -3,9 +3,12 @@
 #include <memory>
 
 #include "src/passes/pipeline.h"
+#include "src/plan/blocks.h"
 #include "src/plan/executor.h"
 
 namespace degree::core::ir {
+
+class Code;
 
 /// Runs plans through their IR, and keeps what it has made of them for one device, which must outlive it.
 class Optimiser final : public Executor {
@@ -15,6 +18,9 @@ class Optimiser final : public Executor {
 
   void run(const Program& program, ExecutionContext& ec) override;
   void run(const Function& function, ExecutionContext& ec) override;
+  /// For a worker; see Activation::runAlone.
+  Values runTrips(Code& code, int loop, Range trips, const std::vector<int>& ids, const Values& values,
+                  ExecutionContext& ec);
 
   /// Forgets all plans.
   void clear();

@@ -74,6 +74,16 @@ Compiler::~Compiler() {
   for (std::thread& worker : workers_) worker.join();
 }
 
+std::shared_ptr<Compiler> Compiler::shared(int architecture, const std::shared_ptr<const fused::CodeCache>& cache) {
+  static std::mutex mutex;
+  static std::map<const fused::CodeCache*, std::weak_ptr<Compiler>> compilers;
+  const std::lock_guard lock(mutex);
+  std::erase_if(compilers, [](const auto& entry) { return entry.second.expired(); });
+  std::shared_ptr<Compiler> compiler = compilers[cache.get()].lock();
+  if (!compiler) compilers[cache.get()] = compiler = std::make_shared<Compiler>(architecture, cache);
+  return compiler;
+}
+
 const std::string* Compiler::cubinOf(const std::string& source, fused::Urgency urgency) {
   using State = Job::State;
   std::unique_lock lock(mutex_);

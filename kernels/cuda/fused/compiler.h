@@ -22,6 +22,9 @@ class Compiler {
   /// Cancels what is still compiling.
   ~Compiler();
 
+  /// The one that all who have this very cache use, so that workers compile nothing twice.
+  static std::shared_ptr<Compiler> shared(int architecture, const std::shared_ptr<const fused::CodeCache>& cache);
+
   /// The source's cubin, which lives as long as the compiler, or null if it is not there yet. Once the source has
   /// failed to compile, it throws DeviceError with NVRTC's log.
   const std::string* cubinOf(const std::string& source, fused::Urgency urgency);

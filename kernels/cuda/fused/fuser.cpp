@@ -83,7 +83,7 @@ class CudaFuser final : public fused::Fuser {
 }  // namespace
 
 KernelModule* Workshop::moduleOf(const std::string& source, fused::Urgency urgency) {
-  if (!compiler_) compiler_.emplace(target.architecture, launcher.services.codeCache());
+  if (!compiler_) compiler_ = Compiler::shared(target.architecture, launcher.services.codeCache());
   const std::string* cubin = compiler_->cubinOf(source, urgency);
   if (cubin == nullptr) return nullptr;
   std::unique_ptr<KernelModule>& module = modules_[cubin];

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "kernels/cuda/fused/compiler.h"
 #include "kernels/cuda/fused/generator.h"
 #include "kernels/cuda/launcher.h"
@@ -28,7 +26,7 @@ class Workshop {
   StageRecorder* recorder = nullptr;
 
  private:
-  std::optional<Compiler> compiler_;
+  std::shared_ptr<Compiler> compiler_;
   std::map<const std::string*, std::unique_ptr<KernelModule>> modules_;
 };
 
