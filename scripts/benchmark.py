@@ -96,7 +96,7 @@ class Benchmark:
 
     def field(self) -> Results:
         programs = field.Field(self.options.field, self.options.field_size, self.options.device)
-        last = ["Error", "PyTorch's error"] if self.single else ["First run"]
+        last = ["Error", "PyTorch's error"] if self.single else ["First run", "Eager PyTorch's"]
         title = f"Ordinary programs in {self.options.precision} precision, in ms."
         print_heading(title, "", "degree", "PyTorch", "Speed-up", *last)
 
@@ -109,13 +109,17 @@ class Benchmark:
                 cells = [f"{run[key]:.0e}" for key in ("error", "peer_error")]
             else:
                 run = programs.measure(self.program, name, self.options.eager_only)
-                cells = [f"{run['first_ms']:.0f}"]
+                cells = [f"{run[key]:.0f}" for key in ("first_ms", "peer_first_ms")]
             print_row(name, f"{run['ms']:.1f}", f"{run['peer_ms']:.1f}", f"{run['peer_ms'] / run['ms']:.2f}", *cells)
             return run
 
         results = self.each(self.chosen(programs.sizes), measure)
         if results:
             print(f"\nScore: {field.score([run['peer_ms'] / run['ms'] for run in results.values()]):.2f}")
+        if results and not self.single:
+            print(
+                f"First runs: {field.score([run['peer_first_ms'] / run['first_ms'] for run in results.values()]):.2f}"
+            )
         return results
 
     def sweep(self) -> Results:

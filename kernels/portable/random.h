@@ -54,13 +54,23 @@ class JavaRandom {
 /// The Box-Muller transform, which makes a pair of normal numbers from two uniform ones.
 class NormalPair {
  public:
-  DEGREE_HD NormalPair(double first, double second)
-      : radius_(std::sqrt(-2 * std::log(first))), angle_(2 * M_PI * second) {}
-  DEGREE_HD double at(bool latter) const { return radius_ * (latter ? std::sin(angle_) : std::cos(angle_)); }
+  DEGREE_HD NormalPair(double first, double second) : radius_(std::sqrt(-2 * std::log(first))), turns_(second) {}
+
+  DEGREE_HD double at(bool latter) const {
+#ifdef __CUDA_ARCH__
+    // This gives both at once, and needs no reduction of the angle.
+    double sine = 0;
+    double cosine = 0;
+    sincospi(2 * turns_, &sine, &cosine);
+    return radius_ * (latter ? sine : cosine);
+#else
+    return radius_ * (latter ? std::sin(2 * M_PI * turns_) : std::cos(2 * M_PI * turns_));
+#endif
+  }
 
  private:
   double radius_;
-  double angle_;
+  double turns_;
 };
 
 struct BlockSeeds {

@@ -25,6 +25,7 @@ LARGEST_SPEED_UP = 4
 @dataclass(frozen=True)
 class Timing:
     ms: float
+    first_ms: float
     outputs: dict[str, Any]
 
 
@@ -64,7 +65,7 @@ class Field:
             wait()
             seconds.append(time.perf_counter() - start)
         outputs = {key: cells.double().flatten().cpu().numpy() for key, cells in results.items()}
-        return Timing(1e3 * statistics.median(seconds[WARM_UP_RUNS:]), outputs)
+        return Timing(1e3 * statistics.median(seconds[WARM_UP_RUNS:]), 1e3 * seconds[0], outputs)
 
     def time_twins(self, name: str, twin: ModuleType, data: dict[str, Any], eager_only: bool) -> list[Timing]:
         """The eager one comes first."""
@@ -79,7 +80,8 @@ class Field:
         wanted = peers[0].outputs
         peer_ms = min(peer.ms for peer in peers if error_of(peer.outputs, wanted) <= tolerance)
         expected = {key: library.as_expected(cells) for key, cells in wanted.items()}
-        return workloads.time_against(program, self.plan(name), expected, tolerance) | {"peer_ms": peer_ms}
+        ours = workloads.time_against(program, self.plan(name), expected, tolerance)
+        return ours | {"peer_ms": peer_ms, "peer_first_ms": peers[0].first_ms}
 
 
 def error_of(got: dict[str, Any], wanted: dict[str, Any]) -> float:

@@ -43,7 +43,7 @@ def time_degree(plan_text: str, device: Any) -> Timing:
         files = [path for path in Path("out").iterdir() if not path.suffix]
         outputs = {path.name: np.loadtxt(path, delimiter=",").ravel() for path in files}
     seconds = [float(line.split()[1]) for line in printed if line.startswith("seconds ")]
-    return Timing(1e3 * statistics.median(seconds[WARM_UP_RUNS:]), outputs)
+    return Timing(1e3 * statistics.median(seconds[WARM_UP_RUNS:]), 1e3 * seconds[0], outputs)
 
 
 def in_single(twin: ModuleType, folder: Path) -> ModuleType:

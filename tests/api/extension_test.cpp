@@ -1,3 +1,5 @@
+#include <thread>
+
 #include "src/api/host_opcode.h"
 #include "tests/api/host.h"
 #include "tests/support/machine.h"
@@ -57,6 +59,19 @@ TEST_CASE("a host's opcode writes into the device's memory", "[api]") {
   CHECK(cellsOf(Runtime(on(DeviceKind::Cpu)).run(plan, {}, {"A"}).at("A")) == std::vector<double>{5, 5});
   CHECK_THROWS_AS(Plan::parse("cp pair 4 A"), PlanError);
   CHECK_THROWS_WITH(Plan::parse("cp pair 4", "plan", opcodes), ContainsSubstring("x out"));
+}
+
+TEST_CASE("a host's opcode in a parfor runs on the host's thread, once for each trip", "[api]") {
+  std::vector<std::thread::id> callers;
+  auto table = std::make_shared<core::OpcodeTable>(*core::standardOpcodes());
+  api::addHostOpcode(*table, {"note", {"x"}, {}, [&](OpcodeCall&) { callers.push_back(std::this_thread::get_id()); }});
+  const auto program = core::parseProgram("parfor i from 1 to 5 do\ncp note i\nend", "plan", table);
+  core::testing::Setup setup = core::testing::withFusion(core::testing::cpu());
+  setup.tuning.eagerWorkers = 2;
+  core::testing::Machine machine(setup);
+  machine.run(*program, {}, {});
+  CHECK(callers == std::vector(5, std::this_thread::get_id()));
+  CHECK_THAT(machine.explanation(), ContainsSubstring("it calls the host"));
 }
 
 TEST_CASE("mistakes of a host's opcode are errors with a place", "[api]") {
