@@ -17,7 +17,8 @@ Positions firstInOrder(const Matrix& matrix, Index column, bool descending, Inde
   const Index rows = matrix->rows();
   const int keyBits = 8 * int(device.cellBytes());
   // This keeps both sorts equally short.
-  const GroupedRows grouped{matrix->acquireDenseRead(), column, descending, Index(std::sqrt(double(rows / count)))};
+  const GroupedRows grouped{matrix->acquireDenseRead(), column, descending,
+                            Index(std::sqrt(double(rows) / double(count)))};
   const Index groupCount = ceilDiv(rows, grouped.size);
 
   const Positions groups = cycle(device, groupCount);

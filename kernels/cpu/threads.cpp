@@ -54,18 +54,6 @@ class Waiter {
   std::condition_variable changed_;
 };
 
-/// Under OMP_PROC_BIND, OpenMP has tied the first thread to one place, and a new thread would share that.
-void useAllPlaces() {
-  cpu_set_t all;
-  CPU_ZERO(&all);
-  for (int place = 0; place < omp_get_num_places(); ++place) {
-    std::vector<int> processors(omp_get_place_num_procs(place));
-    omp_get_place_proc_ids(place, processors.data());
-    for (const int processor : processors) CPU_SET(processor, &all);
-  }
-  if (CPU_COUNT(&all) > 0) sched_setaffinity(0, sizeof(all), &all);
-}
-
 struct Job {
   void (*run)(const void* body, int part);
   const void* body;
@@ -162,6 +150,17 @@ struct DismissUnlessFromParent {
 };
 
 }  // namespace
+
+void useAllPlaces() {
+  cpu_set_t all;
+  CPU_ZERO(&all);
+  for (int place = 0; place < omp_get_num_places(); ++place) {
+    std::vector<int> processors(omp_get_place_num_procs(place));
+    omp_get_place_proc_ids(place, processors.data());
+    for (const int processor : processors) CPU_SET(processor, &all);
+  }
+  if (CPU_COUNT(&all) > 0) sched_setaffinity(0, sizeof(all), &all);
+}
 
 int threadLimit() {
   if (omp_in_parallel() != 0) return 1;

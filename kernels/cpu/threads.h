@@ -8,6 +8,9 @@ namespace degree::core {
 /// How many threads the calling one may use: its ThreadLimit, or else what OpenMP would give it.
 int threadLimit();
 
+/// For a new thread. Under OMP_PROC_BIND, OpenMP has tied the first thread to one place, which it would share.
+void useAllPlaces();
+
 /// Sets the calling thread's limit for a scope.
 class ThreadLimit {
  public:

@@ -98,8 +98,9 @@ class Scheduler {
 
   StageBuilder builder(Space space) const { return {graph_, available_, device_, space}; }
 
-  void addStep(Step step) {
-    for (const int id : step.members) setAvailable(id, true);
+  /// The members that are `recomputed` stay pending.
+  void addStep(Step step, const std::vector<int>& recomputed = {}) {
+    for (const int id : step.members) setAvailable(id, !holds(recomputed, id));
     std::erase_if(pending_, [&](int id) { return available_[id]; });
     schedule_.steps.push_back(std::move(step));
   }
@@ -162,14 +163,39 @@ class Scheduler {
     }
   }
 
+  /// Whether a later pass had better compute a member again than this one store it. Such is `X - colMeans(X)`, which
+  /// must wait for its own aggregates before it is scaled.
+  bool isCheaperToRecompute(int id, const std::vector<int>& members) const {
+    const Node& node = graph_[id];
+    const auto isSmall = [&](Ref arg) { return graph_[arg].type.cells() <= fused::kSmallCells; };
+    const auto isSimple = [&](const Node& step) {
+      return step.is(Class::Map) && step.type.form == Form::Dense && step.type.shape() == node.type.shape() &&
+             std::ranges::count_if(step.args, isSmall) + 1 == std::ssize(step.args);
+    };
+    const CellOp op = node.fusion.op;
+    if (request_.isInDeviceLoop || node.type.cells() < Index{1} << 18 || !isSimple(node) ||
+        (op != CellOp::Add && op != CellOp::Subtract && op != CellOp::Multiply) || !isReady(id) ||
+        holds(request_.results, id) || holds(wasRecomputed_, id) ||
+        std::ranges::any_of(members, [&](int member) { return graph_[member].is(Class::Update); }))
+      return false;
+    std::vector<int> later = usersOf(id);
+    return std::erase_if(later, [&](int user) { return holds(members, user); }) > 0 && later.size() == 1 &&
+           isSimple(graph_[later[0]]) && std::ranges::count(graph_[later[0]].args, Ref{id}) == 1;
+  }
+
   void addStage(Stage stage, std::string remark) {
+    std::vector<int> recomputed;
     for (size_t at = 0; at < stage.values.size() && stage.kernel.space != Space::Entries; ++at) {
       fused::Node& node = stage.kernel.nodes[at];
-      node.stored = node.isPlacement() || (!node.isInput() && isNeededOutside(stage.values[at].node, stage.members));
+      const int id = stage.values[at].node;
+      if (!node.isInput() && isCheaperToRecompute(id, stage.members)) recomputed.push_back(id);
+      node.stored =
+          node.isPlacement() || (!node.isInput() && !holds(recomputed, id) && isNeededOutside(id, stage.members));
     }
+    wasRecomputed_.insert(wasRecomputed_.end(), recomputed.begin(), recomputed.end());
     std::unique_ptr<fused::PreparedKernel> prepared = device_.fuser().prepare(stage.kernel);
     std::vector<int> members = stage.members;
-    addStep({std::move(members), std::move(stage), std::move(prepared), {}, std::move(remark)});
+    addStep({std::move(members), std::move(stage), std::move(prepared), {}, std::move(remark)}, recomputed);
   }
 
   bool uses(int user, int id) const {
@@ -378,6 +404,7 @@ class Scheduler {
   const ScheduleRequest& request_;
   std::vector<bool> available_;
   std::vector<bool> feedsLarge_;
+  std::vector<int> wasRecomputed_;
   std::vector<int> smallAndReady_;
   std::vector<int> pending_;
   /// What a member of the growing pass may touch.

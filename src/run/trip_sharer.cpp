@@ -10,7 +10,7 @@
 namespace degree::core::ir {
 namespace {
 
-/// A longer step fills a GPU, or takes the CPU's threads by itself.
+/// A longer step fills a GPU, or uses the CPU's threads by itself.
 constexpr double kShortStepSeconds = 25e-6;
 constexpr double kShortestTiming = 1e-3;
 constexpr double kShortestSharedSeconds = 20e-3;
@@ -26,6 +26,7 @@ double secondsSince(TripSharer::Clock::time_point start) {
 
 void restart(TripSharer::Progress& progress, const Device& device) {
   progress.start = TripSharer::Clock::now();
+  progress.processorTime = std::clock();
   progress.allocations = device.memory().allocations();
   progress.trips = 0;
   progress.isDue = true;
@@ -94,7 +95,10 @@ void TripSharer::note(const Visit& visit, Progress& progress, int64_t trips, boo
   if (secondsSince(progress.start) < kShortestTiming) return;
   // The steps may only have been queued.
   if (hasShortSteps()) device.backend().wait();
-  const double seconds = hasShortSteps() ? secondsSince(progress.start) : 0;
+  // A few long steps may hide among many short ones, and a worker would do them with one thread.
+  const double busySeconds = double(std::clock() - progress.processorTime) / CLOCKS_PER_SEC;
+  const bool usesThreads = device.backend().sharesHostMemory() && busySeconds > 1.5 * secondsSince(progress.start);
+  const double seconds = hasShortSteps() && !usesThreads ? secondsSince(progress.start) : 0;
   secondsInOrder_ += seconds;
   tripSeconds_ = seconds / double(progress.trips);
   bytesRead_ = bytesRead(visit);

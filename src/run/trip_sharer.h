@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <ctime>
 #include <list>
 
 #include "src/plan/independence.h"
@@ -21,6 +22,7 @@ class TripSharer {
     bool isDue = false;
     /// Since the last timing.
     Clock::time_point start;
+    std::clock_t processorTime = 0;
     int64_t allocations = 0;
     int64_t trips = 0;
     /// Timings get rarer.

@@ -3,6 +3,7 @@
 #include <future>
 #include <mutex>
 
+#include "kernels/cpu/threads.h"
 #include "src/plan/resolver.h"
 #include "src/run/code.h"
 #include "src/run/optimiser.h"
@@ -48,7 +49,8 @@ struct Worker::State {
   State(Device& device, const Graph& graph, int loop)
       : device(device), loop(loop), optimiser(device), code({std::shared_ptr<const Graph>(), &graph}) {}
 
-  void run(const ExecutionContext& outer, Range trips, const std::vector<int>& ids, Values values) {
+  void run(const ExecutionContext& outer, Range trips, const std::vector<int>& ids, const Values& values) {
+    useAllPlaces();
     const Device::Use use(device);
     WorkerEnvironment environment(outer.environment(), printed);
     FunctionResolver resolver(*outer.resolver, environment);
@@ -59,7 +61,6 @@ struct Worker::State {
     ec.resolver = &resolver;
     ec.executor = &optimiser;
     try {
-      // It holds what it has borrowed until its device is done with that.
       carried = optimiser.runTrips(code, loop, trips, ids, values, ec);
       device.wait();
     } catch (...) {

@@ -139,6 +139,20 @@ TEST_CASE("they are found so on the GPU", "[optimiser][.gpu]") {
   checkLeadingRows(gpu(Precision::Single));
 }
 
+void checkRecomputing(const Setup& setup) {
+  const std::string centre =
+      "cp rand 9001 31 1000 -1 3 1 9 uniform A\nwhile false do\nend\ncp uacmean A m\ncp - A m C\ncp uacsqk+ C s\n"
+      "cp / C s Z\n";
+  CHECK_THAT(optimise(centre + "cp tak+* Z A 1 x\ncp rmvar C Z", setup).explanation,
+             ContainsSubstring("rows: - uacsqk+") && ContainsSubstring("rows: - / tak+*"));
+  // Here the library needs it stored.
+  CHECK_THAT(optimise(centre + "cp rev C R\ncp tak+* Z R 1 x\ncp rmvar C Z R", setup).explanation,
+             !ContainsSubstring("rows: - /"));
+}
+
+TEST_CASE("a centred matrix is computed twice, and never stored", "[optimiser]") { checkRecomputing(cpu()); }
+TEST_CASE("it is computed twice on the GPU too", "[optimiser][.gpu]") { checkRecomputing(gpu()); }
+
 TEST_CASE("a chain of products is ordered by its sizes", "[optimiser]") {
   const std::string thin = "cp rightIndex X 1 3000 1 20 A\ncp r' A T\ncp rightIndex y 1 3000 1 1 u\n";
   for (const char* chain : {"cp ba+* A T K\ncp ba+* K u z", "cp r' u u\ncp ba+* A T K\ncp ba+* u K z",

@@ -65,8 +65,8 @@ void checkIndependentTrips(const Setup& setup) {
   for (const char* body : {
            "cp rightIndex S i i 1 40 s\ncp ba+* s X r\ncp * r m r\ncp leftIndex R r i i 1 4 R\ncp print i",
            "cp rightIndex T 1 4 i i c\ncp r' c c\ncp + A c A\ncp leftIndex Z i i i 2 3 Z",
-           "cp fcall .defaultNS factorial true 1 1 n=i f\ncp rightIndex L 2 2 1 1 item\ncp castdts item k\n"
-           "cp * f k f\ncp leftIndex R f i i 2 2 R",
+           "cp fcall .defaultNS factorial true 1 1 n=i f\ncp leftIndex R f i i 2 2 R",
+           "cp rightIndex L 2 2 1 1 item\ncp castdts item k\ncp * i k f\ncp leftIndex R f i i 2 2 R",
            // The last to write a cell keeps it.
            "cp leftIndex R i 1 1 1 1 R",
            "cp rightIndex X i i 1 4 v\nfor k from 1 to 30 do\ncp cos v v\nend\ncp leftIndex R v i i 1 4 R",
