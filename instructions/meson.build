@@ -8,6 +8,7 @@ primitive_sources = files(
   'primitives/fourier.cpp',
   'primitives/gather.cpp',
   'primitives/generate.cpp',
+  'primitives/host_cells.cpp',
   'primitives/leading_rows.cpp',
   'primitives/low_rank.cpp',
   'primitives/lstm.cpp',

@@ -27,18 +27,18 @@ Frame sliceAnyFrame(Device& device, const FrameObject& frame, Window window) {
 
 InstructionPtr makeRightIndex(Fields& fields) {
   const bool yieldsScalar = OperandText(fields.peek(5)).dataType == "scalar";
-  return compose(fields, 5, 1,
-                 Formula::withSplitFrames([yieldsScalar](Composer& c, Terms& in) -> Term {
-                   Bounds bounds = boundsIn(c, in);
-                   if (const auto* list = std::get_if<List>(&in[0].value))
-                     return sliceList(*list, bounds[0].value, bounds[1].value);
-                   if (const auto* frame = std::get_if<Frame>(&in[0].value)) {
-                     const Frame part = sliceAnyFrame(c.device, **frame, windowIn(c, **frame, bounds));
-                     return yieldsScalar ? frameToScalar(*std::get<Frame>(gatherIfSplitFrame(c.device, part))) : part;
-                   }
-                   Term part = c.slice(std::move(in[0]), std::move(bounds));
-                   return yieldsScalar ? c.toScalar(c.require(part, {1, 1}, "to be a scalar, the selection")) : part;
-                 }).ignoringSizes());
+  Formula formula = Formula::withSplitFrames([yieldsScalar](Composer& c, Terms& in) -> Term {
+    Bounds bounds = boundsIn(c, in);
+    if (const auto* list = std::get_if<List>(&in[0].value)) return sliceList(*list, bounds[0].value, bounds[1].value);
+    if (const auto* frame = std::get_if<Frame>(&in[0].value)) {
+      const Frame part = sliceAnyFrame(c.device, **frame, windowIn(c, **frame, bounds));
+      return yieldsScalar ? frameToScalar(*std::get<Frame>(gatherIfSplitFrame(c.device, part))) : part;
+    }
+    Term part = c.slice(std::move(in[0]), std::move(bounds));
+    return yieldsScalar ? c.toScalar(c.require(part, {1, 1}, "to be a scalar, the selection")) : part;
+  });
+  if (yieldsScalar) formula.cell = Formula::Cell::Reads;
+  return compose(fields, 5, 1, std::move(formula).ignoringSizes());
 }
 
 Term leftIndex(Composer& c, Terms& in) {
@@ -50,6 +50,12 @@ Term leftIndex(Composer& c, Terms& in) {
   return c.update(std::move(in[0]), std::move(bounds), std::move(in[1]));
 }
 
+InstructionPtr makeLeftIndex(Fields& fields) {
+  Formula formula = Formula::of(leftIndex);
+  formula.cell = Formula::Cell::Writes;
+  return compose(fields, 6, 1, std::move(formula).ignoringSizes());
+}
+
 }  // namespace
 
 void addIndexingOpcodes(OpcodeTable& table) {
@@ -57,7 +63,7 @@ void addIndexingOpcodes(OpcodeTable& table) {
             "A block of a matrix or frame, or items of a list by number or name; bounds count from 1 and are included.",
             makeRightIndex);
   table.add("leftIndex", "A B rowFrom rowTo colFrom colTo out [threads]", "A with B in a block, or in items of a list.",
-            composingForAnySize(6, 1, leftIndex));
+            makeLeftIndex);
 }
 
 }  // namespace degree::core

@@ -1,5 +1,6 @@
 #include "src/run/activation.h"
 
+#include "instructions/primitives/host_cells.h"
 #include "src/plan/dealing.h"
 
 // A plan may recurse 10,000 calls and blocks deep, so what would enlarge the stack frames on that path is not inlined.
@@ -97,7 +98,7 @@ void Activation::runBlock(const Block& block) {
   for (size_t at = 0; at < block.nodes.size();) {
     const Node& node = graph_[current_ = block.nodes[at]];
     if (node.formula) {
-      at += computeNumbers(node) ? 1 : runFormulas(block, at);
+      at += runOnHost(node) ? 1 : runFormulas(block, at);
       continue;
     }
     switch (node.op) {
@@ -125,7 +126,7 @@ void Activation::runBlock(const Block& block) {
   }
   for (size_t done = 0; done < outcome.nodes && outcome.is != Is::Done;) {
     const Node& node = graph_[current_ = block.nodes[first + done++]];
-    if (computeNumbers(node)) continue;
+    if (runOnHost(node)) continue;
     node.op == Op::Glue ? runGlue(node) : runInstruction(node);
     drop(node.dying);
     const auto* matrix = std::get_if<Matrix>(&values_[node.results[0]]);
@@ -136,23 +137,47 @@ void Activation::runBlock(const Block& block) {
   return outcome.nodes;
 }
 
-[[gnu::noinline]] bool Activation::computeNumbers(const Node& node) {
-  static const Value kAbsent;
-  const std::optional<Formula::OfNumbers>& numbers = node.formula->ofNumbers;
-  if (!numbers) return false;
-  std::array<const Value*, 3> in = {&kAbsent, &kAbsent, &kAbsent};
-  for (int at = 0; at < numbers->arity; ++at) {
-    in[at] = &valueOf(node.args[at]);
-    if (!isNumber(*in[at]) || pendingScalar(*in[at]) != nullptr) return false;
-  }
+template <class Action>
+void Activation::withHooks(const Node& node, Action action) {
   Device& device = ec_.device();
   on(node, device, [&] {
     ec_.checkCancelled();
     ec_.noteProgress(node.origin.location->line);
     device.beginInstruction(node.origin.instruction->opcode(), *node.origin.location);
-    assign(values_[node.results[0]], computeScalar(numbers->op, numbers->declared, *in[0], *in[1], *in[2]));
+    action();
     device.endInstruction();
   });
+}
+
+[[gnu::noinline]] bool Activation::computeNumbers(const Node& node) {
+  static const Value kAbsent;
+  const Formula::OfNumbers& numbers = *node.formula->ofNumbers;
+  std::array<const Value*, 3> in = {&kAbsent, &kAbsent, &kAbsent};
+  for (int at = 0; at < numbers.arity; ++at) {
+    in[at] = &valueOf(node.args[at]);
+    if (!isNumber(*in[at]) || pendingScalar(*in[at]) != nullptr) return false;
+  }
+  withHooks(node, [&] {
+    assign(values_[node.results[0]], computeScalar(numbers.op, numbers.declared, *in[0], *in[1], *in[2]));
+  });
+  return true;
+}
+
+[[gnu::noinline]] bool Activation::touchCell(const Node& node) {
+  const bool writes = node.formula->cell == Formula::Cell::Writes;
+  if (node.formula->cell == Formula::Cell::None || !hasCellsOnHost(values_[node.args[0].node])) return false;
+  const auto& matrix = std::get<Matrix>(values_[node.args[0].node]);
+  if (writes && !(isNumber(valueOf(node.args[1])) && node.isLastUse[0] && GPUObject::isExclusive(matrix))) return false;
+  std::array<const Value*, 4> bounds{};
+  for (size_t at = 0; at < bounds.size(); ++at) bounds[at] = &valueOf(node.args[(writes ? 2 : 1) + at]);
+  const std::optional<Index> position = positionOfCell(*matrix, bounds);
+  if (!position) return false;
+  withHooks(node, [&] {
+    if (writes) writeCellOnHost(*matrix, *position, toDouble(valueOf(node.args[1])));
+    assign(values_[node.results[0]], writes ? argument(node, 0) : Value(readCellOnHost(*matrix, *position)));
+  });
+  if (node.isLastUse[0]) values_[node.args[0].node] = {};
+  drop(node.dying);
   return true;
 }
 

@@ -43,7 +43,12 @@ class Activation final : public NextUses {
 
   void runBlock(const Block& block);
   size_t runFormulas(const Block& block, size_t first);
+  /// These return false, having done nothing, unless the node needs no more than the host's own arithmetic.
+  bool runOnHost(const Node& node) { return node.formula->ofNumbers ? computeNumbers(node) : touchCell(node); }
   bool computeNumbers(const Node& node);
+  bool touchCell(const Node& node);
+  template <class Action>
+  void withHooks(const Node& node, Action action);
   void runInstruction(const Node& node);
   void runGlue(const Node& node);
   CallFrame& frameFor(const Scope& scope);

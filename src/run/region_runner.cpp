@@ -1,5 +1,7 @@
 #include "src/run/region_runner.h"
 
+#include "instructions/primitives/host_cells.h"
+
 namespace degree::core::ir {
 
 Index weightOf(const GPUObject& matrix) {
@@ -11,15 +13,19 @@ RegionRunner::RegionRunner(const Graph& graph, std::span<const int> rest, std::f
     : isInvariant_(std::move(isInvariant)) {
   // Planning takes time that grows faster than a region does.
   constexpr size_t kLongestRegion = 250;
-  std::set<int> seen;
+  std::set<int> made;
+  std::map<int, bool> isOnlyForCells;
   size_t length = 0;
   for (; length < std::min(rest.size(), kLongestRegion) && graph[rest[length]].formula; ++length) {
     const Node& node = graph[rest[length]];
-    for (const Ref arg : node.args) {
-      if (graph[arg].op != Op::Constant && seen.insert(arg.node).second) reads_.push_back(arg.node);
+    for (const Ref& arg : node.args) {
+      if (graph[arg].op == Op::Constant || made.contains(arg.node)) continue;
+      const bool mayBeForCell = node.formula->cell != Formula::Cell::None && &arg == node.args.data();
+      isOnlyForCells.try_emplace(arg.node, true).first->second &= mayBeForCell;
     }
-    seen.insert(node.results.begin(), node.results.end());
+    made.insert(node.results.begin(), node.results.end());
   }
+  reads_.assign(isOnlyForCells.begin(), isOnlyForCells.end());
   run_ = rest.first(length);
 }
 
@@ -45,8 +51,9 @@ RegionRunner::Outcome RegionRunner::run(const Visit& visit, HoistedValues* hoist
   const Device& device = visit.ec.device();
   Index largest = -1;
   bool streams = false;
-  for (const int read : reads_) {
+  for (const auto& [read, isOnlyForCells] : reads_) {
     const Value& value = visit.values[read];
+    if (isOnlyForCells && hasCellsOnHost(value) && !device.fusesEagerly()) continue;
     if (const Matrix* matrix = std::get_if<Matrix>(&value)) largest = std::max(largest, weightOf(**matrix));
     if (pendingScalar(value) != nullptr) largest = std::max<Index>(largest, 1);
     streams = streams || isInBlocks(value);
@@ -55,9 +62,17 @@ RegionRunner::Outcome RegionRunner::run(const Visit& visit, HoistedValues* hoist
   if (largest < 0) return notPlanned;
   // Planning small steps saves a GPU launches, and the CPU only the instructions' overhead.
   const bool isFrequent = ++runs_ > (device.isDiscrete() ? 1 : 200);
-  if (largest < kLargeCells && !isFrequent && !device.fusesEagerly()) return notPlanned;
+  // That is less than it costs to look for variants in vain.
+  const bool keepsChanging = !device.isDiscrete() && misses_ > 200 + runs_ / 4;
+  if (largest < kLargeCells && (!isFrequent || keepsChanging) && !device.fusesEagerly()) {
+    misses_ += keepsChanging ? 1 : 0;
+    return notPlanned;
+  }
   const std::shared_ptr<RegionVariant> variant = variantFor(visit, largest);
-  if (!variant) return notPlanned;
+  if (!variant) {
+    ++misses_;
+    return notPlanned;
+  }
   if (!variant->canRun(visit, streams)) return {Outcome::Is::LeftToRunAlone, std::max<size_t>(variant->code.length, 1)};
   Values unkept;
   variant->run(visit, hoisted != nullptr && !variant->steps.hoisted.empty() ? (*hoisted)[variant] : unkept);

@@ -43,13 +43,15 @@ class RegionRunner {
 
   std::span<const int> run_;
   std::function<bool(int)> isInvariant_;
-  /// The values from before it that the run reads.
-  std::vector<int> reads_;
+  /// The values from before it that the run reads, and whether it may only touch single cells of each.
+  std::vector<std::pair<int, bool>> reads_;
   Variants<RegionVariant> variants_;
   /// How often each instruction's guards have called for a new variant, and those that have done so too often.
   std::map<const Instruction*, int> failures_;
   std::set<const Instruction*> unstable_;
   int64_t runs_ = 0;
+  /// Those for which it had no variant, though it was due one.
+  int64_t misses_ = 0;
 };
 
 }  // namespace degree::core::ir

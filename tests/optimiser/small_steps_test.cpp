@@ -55,6 +55,29 @@ void checkTriangularLoops(const Setup& setup, const char* kind) {
   }
 }
 
+TEST_CASE("the CPU reads and writes single cells as the instructions do", "[optimiser]") {
+  const std::string start = "cp rand 5 4 1000 -1 1 1 1 uniform A\ncp r' A T\ncp cpvar A B\nwhile false do\nend\n";
+  const std::string read = "cp°rightIndex°{0}°{1}°{1}°{2}°{2}°c·SCALAR·FP64\n";
+  for (const Precision precision : {Precision::Double, Precision::Single}) {
+    Machine plain(cpu(precision));
+    Machine machine(withFusion(cpu(precision)));
+    // B and T keep the old cells of A. The transposed copy that A may keep does not.
+    const std::string plan = start + "cp assignvar 0.0 x\nfor i from 1 to 5 do\nfor j from 1 to 4 do\n" +
+                             fmt::format(fmt::runtime(read), "A", "i", "2.0") +
+                             "cp / c 3 c\ncp leftIndex A c i i j j A\ncp leftIndex A true 1 1 j j A\n" +
+                             fmt::format(fmt::runtime(read), "T", "j", "i") +
+                             "cp + x c x\nend\ncp rightIndex A 1 5 3 3 v\ncp tak+* v v 1 s\ncp + x s x\nend\n"
+                             "cp tak+* A B 1 s\ncp + x s x";
+    CHECK(machine.number(plan) == Approx(plain.number(plan)).epsilon(1e-6));
+    for (const std::string& mistake :
+         {fmt::format(fmt::runtime(read), "A", 6, 1), std::string("cp leftIndex A 1 1 1 0 0 A"),
+          std::string("cp leftIndex A 1 NaN NaN 1 1 A")}) {
+      REQUIRE(!plain.error(start + "cp rmvar B T\n" + mistake).empty());
+      CHECK(machine.error(start + "cp rmvar B T\n" + mistake) == plain.error(start + "cp rmvar B T\n" + mistake));
+    }
+  }
+}
+
 TEST_CASE("slices whose sizes change stay in a loop on the device", "[optimiser]") {
   checkTriangularLoops(discreteCpu(), "a recorded");
 }
