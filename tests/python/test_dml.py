@@ -198,7 +198,10 @@ def test_threads_and_forks_compile_side_by_side():
     )
 
 
-def test_ctrl_c_ends_a_compilation():
+def test_ctrl_c_ends_a_compilation(request):
+    # A shell's background job ignores the signal.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     busy = java()
     timer = threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT))
     timer.start()
