@@ -20,18 +20,21 @@ struct Panel {
   DenseView matrix;
   Index firstLine;
 
+  /// Lines that the matrix lacks stay as they are, since they reach no cell of the result.
   __device__ void start(double* stage, Index firstInner, Index endInner) const {
     const double* cells = static_cast<const double*>(matrix.data);
     const int along = threadIdx.x % kRun;
     const Index col = (linesAreRows ? firstInner : firstLine) + along;
     const Index top = (linesAreRows ? firstLine : firstInner) + threadIdx.x / kRun;
-    const Index bottom = col >= (linesAreRows ? endInner : matrix.cols) ? 0 : (linesAreRows ? matrix.rows : endInner);
-    const int present = int(lesser<Index>(greater<Index>(bottom - top, 0), kProductTile));
+    if (!linesAreRows && col >= matrix.cols) return;
+    const int rows = int(lesser<Index>((linesAreRows ? matrix.rows : endInner) - top, kProductTile));
     const double* source = cells + top * matrix.cols + col;
 #pragma unroll
     for (int row = 0; row < kProductTile * kProductDepth / kRun; row += kProductThreads / kRun) {
+      if (linesAreRows && row >= rows) continue;
+      const bool present = linesAreRows ? col < endInner : row < rows;
       startCopy<1>(stage + (row + threadIdx.x / kRun) * (kRun + 4) + along,
-                   row < present ? source + row * matrix.cols : cells, row < present);
+                   present ? source + row * matrix.cols : cells, present);
     }
   }
 
@@ -70,26 +73,38 @@ __device__ void multiplyTile(const ProductArgs& args) {
   const int warpCol = threadIdx.x / 32 % 2 * 32;
 
   double sums[4][4][2] = {};
+  // Over the first `rows` and `cols` groups of eight in the warp's quarter.
+  const auto multiplyStage = [&]<int rows, int cols>(const double* stage) {
+#pragma unroll
+    for (int k = 0; k < kProductDepth; k += 4) {
+      double a[rows];
+      double b[cols];
+#pragma unroll
+      for (int i = 0; i < rows; ++i) a[i] = left.at(stage, warpRow + 8 * i + g, k + t);
+#pragma unroll
+      for (int j = 0; j < cols; ++j) b[j] = right.at(stage + kProductPanel, warpCol + 8 * j + g, k + t);
+#pragma unroll
+      for (int i = 0; i < rows; i += 2) {
+#pragma unroll
+        for (int j = 0; j < cols; ++j)
+          multiplyAddPair(sums[i][j][0], sums[i][j][1], sums[i + 1][j][0], sums[i + 1][j][1], a[i], a[i + 1], b[j]);
+      }
+    }
+  };
+  const int rowsLeft = int(lesser<Index>(args.out.rows - left.firstLine, kProductTile)) - warpRow;
+  const int colsLeft = int(lesser<Index>(args.out.cols - right.firstLine, kProductTile)) - warpCol;
   for (int step = 0; step < kProductStages - 1; ++step) startStep(step);
   for (int step = 0; first + Index{step} * kProductDepth < end; ++step) {
     awaitCopies<kProductStages - 2>();
     __syncthreads();
     startStep(step + kProductStages - 1);
-#pragma unroll
-    for (int k = 0; k < kProductDepth; k += 4) {
-      double a[4];
-      double b[4];
-#pragma unroll
-      for (int i = 0; i < 4; ++i) {
-        a[i] = left.at(stageOf(step), warpRow + 8 * i + g, k + t);
-        b[i] = right.at(stageOf(step) + kProductPanel, warpCol + 8 * i + g, k + t);
-      }
-#pragma unroll
-      for (int i = 0; i < 4; i += 2) {
-#pragma unroll
-        for (int j = 0; j < 4; ++j)
-          multiplyAddPair(sums[i][j][0], sums[i][j][1], sums[i + 1][j][0], sums[i + 1][j][1], a[i], a[i + 1], b[j]);
-      }
+    if (rowsLeft <= 0 || colsLeft <= 0) continue;
+    if (colsLeft <= 16) {
+      multiplyStage.template operator()<4, 2>(stageOf(step));
+    } else if (rowsLeft <= 16) {
+      multiplyStage.template operator()<2, 4>(stageOf(step));
+    } else {
+      multiplyStage.template operator()<4, 4>(stageOf(step));
     }
   }
 

@@ -124,6 +124,8 @@ struct Node {
   bool isInvariant = true;
   /// Whether it is a scalar that the host can work out, bit for bit, before any step runs.
   bool isPredictable = false;
+  /// Whether it is a dense step of a primitive whose own routine needs only the stored cells of a sparse operand.
+  bool isNeverMade = false;
   /// In a device loop, the buffer that holds it.
   int buffer = -1;
 

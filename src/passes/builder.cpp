@@ -200,7 +200,11 @@ Terms Builder::apply(Primitive&& primitive, Terms operands) {
     const Mark before = mark();
     // Steps on a sparse matrix that do not come to one kernel may need the dense size.
     const std::optional<Term> steps = primitive.decompose(*this, termsOf(args));
-    if (steps && (typeOf(*steps).form != Form::MaybeSparse || graph_[steps->node].op == Op::Sampled)) return {*steps};
+    if (steps && (typeOf(*steps).form != Form::MaybeSparse || graph_[steps->node].op == Op::Sampled)) {
+      for (int id = int(before.nodes); graph_[steps->node].op == Op::Sampled && id < graph_.size(); ++id)
+        graph_[id].isNeverMade = graph_[id].type.form == Form::Dense && graph_[id].type.shape() == types[0].shape();
+      return {*steps};
+    }
     rollBack(before);
   }
   if (const std::optional<Ref> turned = reorient(primitive, args, types[0])) return {Term::of(*turned)};
@@ -299,11 +303,12 @@ std::vector<Ref> Builder::add(Node node, const Types& types) {
   };
   for (const Block& block : open_) {
     for (const int id : block.nodes) {
-      const Node& other = graph_[id];
+      Node& other = graph_[id];
       if (!computesTheSame(node, other)) continue;
       const Type known = graph_.typeOf(refsOf(other)[0]);
       if (known.shape() != types[0].shape() || known.form != types[0].form || known.scalar != types[0].scalar) continue;
       built_.repeats += known.isMatrix() || !other.isPredictable ? 1 : 0;
+      other.isNeverMade = false;
       return refsOf(other);
     }
   }

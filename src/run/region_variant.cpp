@@ -12,7 +12,7 @@ bool inflates(const Graph& graph, const Device& device) {
   double made = 0;
   for (int id = 0; id < graph.size(); ++id) {
     double& largest = graph[id].op == Op::Parameter ? given : made;
-    largest = std::max(largest, graph[id].expectedStoredCells());
+    if (!graph[id].isNeverMade) largest = std::max(largest, graph[id].expectedStoredCells());
   }
   return made > 8 * given && made * double(device.cellBytes()) > double(device.memory().limit()) / 8;
 }
@@ -44,7 +44,8 @@ RegionVariant::RegionVariant(const Visit& visit, Region traced, Within within) :
     constexpr double kCompileSeconds = 0.1;
     seconds = fusedSeconds(code.graph, steps, device);
     savedSeconds = plain - seconds;
-    isWorthWaitingFor_ = savedSeconds > kCompileSeconds || inflates(code.graph, device);
+    const bool overrates = std::ranges::any_of(code.graph.nodes, [](const auto& node) { return node->isNeverMade; });
+    isWorthWaitingFor_ = (savedSeconds > kCompileSeconds && !overrates) || inflates(code.graph, device);
   } catch (const Refusal& reason) {
     refusal = reason.reason;
   }

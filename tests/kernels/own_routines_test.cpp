@@ -31,8 +31,15 @@ std::string checkAgainstCpu(Setup setup, const std::string& plan, const Data& in
 }
 
 TEST_CASE("a first run multiplies without cuBLAS, in every orientation", "[cuda][.gpu]") {
-  for (const auto& [rows, inner, cols] : std::vector<std::array<Index, 3>>{
-           {2, 1, 3}, {64, 16, 64}, {65, 131, 63}, {7, 20001, 9}, {1301, 37, 515}, {3001, 5, 1}, {1, 3001, 5}}) {
+  for (const auto& [rows, inner, cols] : std::vector<std::array<Index, 3>>{{2, 1, 3},
+                                                                           {64, 16, 64},
+                                                                           {65, 131, 63},
+                                                                           {7, 20001, 9},
+                                                                           {1301, 37, 515},
+                                                                           {13, 701, 99},
+                                                                           {47, 33, 40},
+                                                                           {3001, 5, 1},
+                                                                           {1, 3001, 5}}) {
     INFO(rows << " x " << inner << " x " << cols);
     const Data inputs = {{"A", randomEighths(rows, inner, 1, 1)},
                          {"At", randomEighths(inner, rows, 1, 2)},
@@ -61,6 +68,7 @@ TEST_CASE("a later run starts cuBLAS if products take a while", "[cuda][.gpu]") 
 
 TEST_CASE("small matrices are factorised in one block", "[cuda][.gpu]") {
   for (const Index n : {1, 2, 7, 32, 33, 63, 64, 101, 128}) {
+    if (isUnderSanitizer() && n > 7 && n != 33) continue;
     for (const Precision precision : {Precision::Double, Precision::Single}) {
       INFO(n << " rows");
       // The diagonal keeps the eigenvalues apart, and rolling the rows makes LU swap them.

@@ -118,6 +118,21 @@ TEST_CASE("it does not take a step on a large graph's few edges for such a matri
   CHECK(!hasWaited);
 }
 
+TEST_CASE("nor does it wait if an instruction of its own spares it that matrix", "[optimiser]") {
+  bool hasWaited = false;
+  Setup setup = gated(discreteCpu(), [&](const void* /*kernel*/, fused::Urgency urgency) {
+    hasWaited = hasWaited || urgency == fused::Urgency::Wait;
+    return urgency == fused::Urgency::Wait;
+  });
+  setup.options.fusion = Fusion::Background;
+  const std::string start =
+      "cp rand 200000 200000 1000 1 2 0.000005 1 uniform X\ncp rand 200000 4 1000 1 2 1 2 uniform U\nwhile false "
+      "do\nend\n";
+  const std::string plan = start + "cp wdivmm X U U -1 G DIV_RIGHT\ncp uak+ G x\ncp rmvar G";
+  CHECK(Machine(setup).number(plan) == Approx(Machine(cpu()).number(plan)));
+  CHECK(!hasWaited);
+}
+
 TEST_CASE("a loop runs on the device for any number of shapes", "[optimiser]") {
   const Outcome outcome =
       optimise("for rows from 2 to 41 do\ncp rightIndex X 1 rows 1 5 A\n" + shrinking(12) + "cp uak+ A x\nend");
