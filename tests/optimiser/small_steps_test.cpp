@@ -72,8 +72,9 @@ TEST_CASE("the CPU reads and writes single cells as the instructions do", "[opti
     for (const std::string& mistake :
          {fmt::format(fmt::runtime(read), "A", 6, 1), std::string("cp leftIndex A 1 1 1 0 0 A"),
           std::string("cp leftIndex A 1 NaN NaN 1 1 A")}) {
-      REQUIRE(!plain.error(start + "cp rmvar B T\n" + mistake).empty());
-      CHECK(machine.error(start + "cp rmvar B T\n" + mistake) == plain.error(start + "cp rmvar B T\n" + mistake));
+      const std::string wrong = fmt::format("{}cp rmvar B T\n{}", start, mistake);
+      REQUIRE(!plain.error(wrong).empty());
+      CHECK(machine.error(wrong) == plain.error(wrong));
     }
   }
 }
