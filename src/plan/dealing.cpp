@@ -93,7 +93,7 @@ Term changedCells(Composer& c, const Value& before, const Value& after) {
 bool dealIterations(const ForBlock& loop, Range range, const LoopValues& values, ExecutionContext& ec,
                     const std::function<void(Range)>& run) {
   if (range.isEmpty || std::abs(double(range.last) - double(range.first)) > double(kMaxDimension)) return false;
-  const int64_t count = (range.last - range.first) / range.step + 1;
+  const int64_t count = range.tripsFrom(range.first);
   const Dependences body = dependencesOf(loop.body);
   if (count < 2 || !mayDeal(loop, body, values)) return false;
 

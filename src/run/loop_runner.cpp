@@ -149,7 +149,7 @@ int64_t LoopRunner::continueFor(const Visit& visit, Progress& progress, int64_t 
   if (std::max({std::abs(double(next)), std::abs(double(range.last)), std::abs(double(range.step))}) >
       kLargestDeviceInteger)
     return 0;
-  const int64_t left = (range.last - next) / range.step + 1;
+  const int64_t left = range.tripsFrom(next);
   if (left <= kLongLoop && !device.fusesEagerly()) return 0;
   const std::vector<int>& counts = visit.graph[loop_].blocks[0].parameters;
   visit.values[counts[1]] = double(range.last);

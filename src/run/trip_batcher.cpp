@@ -70,7 +70,7 @@ int64_t TripBatcher::chooseBatch(const Visit& visit, int64_t most) const {
 int64_t TripBatcher::run(const Visit& visit, int64_t next, const Range& range) {
   const double all = (double(range.last) - double(range.first)) / double(range.step) + 1;
   if (batch_ == 1 || all > double(kMostBatches * (batch_ > 0 ? batch_ : 16)) || !mayPay(visit)) return 0;
-  const int64_t left = (range.last - next) / range.step + 1;
+  const int64_t left = range.tripsFrom(next);
   if (left < 2) return 0;
   const Block& trip = loop_.blocks[0];
   visit.values[trip.parameters[2]] = range.step;
