@@ -14,10 +14,9 @@ constexpr Index kStrip = 512;
 template <class T>
 class StripReader {
  public:
-  StripReader(const CellOperand& operand, const DenseView& shape) : operand_(operand), cols_(shape.cols) {
-    if (operand.isUniform()) {
-      std::fill_n(strip_.begin(), std::min(kStrip, shape.cells()), operand.at<T>(0, 0, 0));
-    }
+  StripReader(const CellArgs& args, int at, int arity) : operand_(args.in[at]), cols_(args.out.cols) {
+    if (at < arity && operand_.isUniform())
+      std::fill_n(strip_.begin(), std::min(kStrip, args.out.cells()), operand_.at<T>(0, 0, 0));
   }
 
   const T* read(Index first, Index count) {
@@ -52,10 +51,11 @@ DEGREE_WIDEST_VECTORS void computeStrip(const T* a, const T* b, const T* c, T* o
 template <class T>
 void computeCells(CellOp op, const CellArgs& args) {
   const auto compute = visitCellOp(op, [](auto cell) { return &computeStrip<decltype(cell), T>; });
+  const int arity = visitCellOp(op, [](auto cell) { return int(decltype(cell)::kArity); });
   forEachRange(ceilDiv(args.out.cells(), kStrip), kStrip, [&](Index begin, Index end) {
-    StripReader<T> a(args.in[0], args.out);
-    StripReader<T> b(args.in[1], args.out);
-    StripReader<T> c(args.in[2], args.out);
+    StripReader<T> a(args, 0, arity);
+    StripReader<T> b(args, 1, arity);
+    StripReader<T> c(args, 2, arity);
     for (Index first = begin * kStrip; first < end * kStrip; first += kStrip) {
       const Index count = std::min(kStrip, args.out.cells() - first);
       compute(a.read(first, count), b.read(first, count), c.read(first, count), static_cast<T*>(args.out.data) + first,

@@ -1,8 +1,6 @@
-#include <cblas.h>
-
+#include "kernels/cpu/blocks.h"
 #include "kernels/cpu/kernels.h"
 #include "kernels/cpu/parallel.h"
-#include "kernels/cpu/vectors.h"
 #include "kernels/portable/tables.h"
 #include "kernels/precision.h"
 
@@ -17,12 +15,6 @@ using fused::Ref;
 
 constexpr Index kBlockCells = 24576;
 
-/// gemv reads several rows at once, which takes them from memory at little over half this rate.
-template <class T>
-DEGREE_WIDEST_VECTORS void multiplyRows(const T* cells, Index rows, Index cols, const T* vector, T* out) {
-  for (Index row = 0; row < rows; ++row) out[row] = dotProduct(cells + row * cols, vector, cols);
-}
-
 /// One thread's blocks, and its share of the sinks.
 template <class T>
 class RowWorker {
@@ -33,10 +25,10 @@ class RowWorker {
       const Node& node = kernel.nodes[id];
       if (node.isSink()) {
         totals_[id].assign(node.cells(), visitReduction(node.reduction, [](auto fold) { return fold.identity(); }));
-        scratch_[id].resize(node.kind == Kind::CrossProduct ? node.cells() : 0);
+        if (node.kind == Kind::CrossProduct) scratch_[id].reset(new T[node.cells()]);
         blockTotals_.resize(std::max<size_t>(blockTotals_.size(), node.cells()));
       } else if (!node.isInput() && !node.stored) {
-        scratch_[id].resize(blockRows * node.cols);
+        scratch_[id].reset(new T[blockRows * node.cols]);
       }
     }
   }
@@ -68,7 +60,7 @@ class RowWorker {
 
   T* block(int id) {
     const Node& node = kernel_.nodes[id];
-    return node.isInput() || node.stored ? static_cast<T*>(bindings_[id].data) + top_ * node.cols : scratch_[id].data();
+    return node.isInput() || node.stored ? static_cast<T*>(bindings_[id].data) + top_ * node.cols : scratch_[id].get();
   }
 
   CellOperand operand(Ref ref, Index cols) {
@@ -89,15 +81,6 @@ class RowWorker {
   Index startOf(const Node& node) const {
     const fused::Binding& start = bindings_[node.args.back().node];
     return Index(start.data != nullptr ? *static_cast<const double*>(start.data) : start.value);
-  }
-
-  static void copyRows(Index rows, Index cols, const T* from, Index fromPitch, T* to, Index toPitch) {
-    if (cols == 1) {
-      // Without a call for each cell, many of its misses of the cache overlap.
-      for (Index row = 0; row < rows; ++row) to[row * toPitch] = from[row * fromPitch];
-    } else {
-      for (Index row = 0; row < rows; ++row) std::copy_n(from + row * fromPitch, cols, to + row * toPitch);
-    }
   }
 
   void readWindow(int id) {
@@ -145,24 +128,7 @@ class RowWorker {
     });
   }
 
-  /// out = a · b, or t(a) · b, for a row-major block a.
-  void multiplyDense(const T* a, Index aCols, bool across, const T* b, bool bTransposed, Index bCols, T* out) const {
-    const CBLAS_TRANSPOSE left = across ? CblasTrans : CblasNoTrans;
-    const auto outRows = int(across ? aCols : rows_);
-    const auto inner = int(across ? rows_ : aCols);
-    if (bCols == 1 && aCols == 1 && across) {
-      *out = pick<T>(cblas_ddot, cblas_sdot)(inner, a, 1, b, 1);
-    } else if (bCols == 1 && !across) {
-      multiplyRows(a, rows_, aCols, b, out);
-    } else if (bCols == 1) {
-      std::fill_n(out, outRows, T(0));
-      pick<T>(cblas_dgemv, cblas_sgemv)(CblasRowMajor, left, int(rows_), int(aCols), 1, a, int(aCols), b, 1, 1, out, 1);
-    } else {
-      pick<T>(cblas_dgemm, cblas_sgemm)(CblasRowMajor, left, bTransposed ? CblasTrans : CblasNoTrans, outRows,
-                                        int(bCols), inner, 1, a, int(aCols), b, bTransposed ? inner : int(bCols), 0,
-                                        out, int(bCols));
-    }
-  }
+  Factor blockFactor(Ref ref, bool transposed) { return {{block(ref.node), rows_, kernel_[ref].cols}, transposed}; }
 
   void multiplySparse(const CsrView& a, const T* b, bool bTransposed, Index bCols, T* out) const {
     std::fill_n(out, rows_ * bCols, T(0));
@@ -178,13 +144,15 @@ class RowWorker {
   void multiply(int id) {
     const Node& node = kernel_.nodes[id];
     const Ref left = node.args[0];
-    const T* side = static_cast<const T*>(bindings_[node.args[1].node].data);
+    const Ref right = node.args[1];
+    T* side = static_cast<T*>(bindings_[right.node].data);
     T* out = block(id);
     if (kernel_[left].kind != Kind::SparseRows) {
-      return multiplyDense(block(left.node), kernel_[left].cols, false, side, node.args[1].transposed, node.cols, out);
+      return multiplyBlocks(blockFactor(left, false),
+                            {{side, kernel_[right].rows, kernel_[right].cols}, right.transposed}, out);
     }
     const CsrView sparse = bindings_[left.node].sparse;
-    if (node.cols > 1) return multiplySparse(sparse, side, node.args[1].transposed, node.cols, out);
+    if (node.cols > 1) return multiplySparse(sparse, side, right.transposed, node.cols, out);
     visitReduction(node.reduction, [&](auto fold) {
       for (Index row = 0; row < rows_; ++row) {
         const Index begin = sparse.rowPointers[top_ + row];
@@ -204,7 +172,7 @@ class RowWorker {
     const T* right = block(node.args[1].node);
     double* totals = totals_[id].data();
     if (kernel_[left].kind != Kind::SparseRows) {
-      multiplyDense(block(left.node), node.rows, true, right, false, node.cols, scratch_[id].data());
+      multiplyBlocks(blockFactor(left, true), blockFactor(node.args[1], false), scratch_[id].get());
       for (Index at = 0; at < node.cells(); ++at) totals[at] += scratch_[id][at];
       return;
     }
@@ -218,7 +186,7 @@ class RowWorker {
 
   const fused::Kernel& kernel_;
   const fused::Bindings& bindings_;
-  std::vector<std::vector<T>> scratch_;
+  std::vector<std::unique_ptr<T[]>> scratch_;
   std::vector<std::vector<double>> totals_;
   std::vector<double> blockTotals_;
   Index top_ = 0;
@@ -234,7 +202,9 @@ void runRows(const fused::Kernel& kernel, const fused::Bindings& bindings) {
   }
   const Index blockRows = std::clamp<Index>(kBlockCells / rowCells, 1, kernel.rows);
   const int parts = threadsFor(kernel.rows, rowCells);
-  std::vector<RowWorker<T>> workers(parts, RowWorker<T>(kernel, bindings, blockRows));
+  std::vector<RowWorker<T>> workers;
+  workers.reserve(parts);
+  for (int part = 0; part < parts; ++part) workers.emplace_back(kernel, bindings, blockRows);
   forEachPart(parts, kernel.rows, [&](int part, Index begin, Index end) {
     for (Index top = begin; top < end; top += blockRows) workers[part].runBlock(top, std::min(blockRows, end - top));
   });

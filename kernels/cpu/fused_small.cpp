@@ -1,7 +1,10 @@
-#include "kernels/cpu/kernels.h"
+#include <cstring>
 
-// Runs a kernel of small matrices in the plainest way. It saves a GPU its launches; here it lets tests follow the
-// optimiser down the same paths.
+#include "kernels/cpu/blocks.h"
+#include "kernels/cpu/kernels.h"
+#include "kernels/cpu/threads.h"
+
+// Runs a kernel of small matrices node by node in one piece of scratch memory, which spares each result its matrix.
 
 namespace degree::core::cpu {
 namespace {
@@ -14,95 +17,128 @@ template <class T>
 class SmallRun {
  public:
   SmallRun(const fused::Kernel& kernel, const fused::Bindings& bindings)
-      : kernel_(kernel), values_(kernel.nodes.size()) {
-    for (size_t id = 0; id < values_.size(); ++id) {
-      const Node& node = kernel.nodes[id];
-      const void* data = bindings[id].data;
-      if (node.kind == Kind::Update) {
-        update(node, static_cast<T*>(bindings[id].data));
-        continue;
-      }
-      for (Index at = 0; at < node.cells(); ++at) {
-        double value = bindings[id].value;
-        if (node.kind == Kind::Window) {
-          const T* first = static_cast<const T*>(bindings[node.args[0].node].data) + Index(cell(node.args[1], 0, 0));
-          value = first[at / node.cols * kernel[node.args[0]].rowLength + at % node.cols];
-        } else if (!node.isInput()) {
-          value = compute(node, at / node.cols, at % node.cols);
-        } else if (data != nullptr) {
-          value = node.isScalar ? *static_cast<const double*>(data) : static_cast<const T*>(data)[at];
-        }
-        values_[id].push_back(node.isScalar ? value : T(value));
-      }
+      : kernel_(kernel), bindings_(bindings), cells_(kernel.nodes.size()) {
+    Index cells = 0;
+    for (const Node& node : kernel.nodes) {
+      updates_ = updates_ || node.kind == Kind::Update;
+      cells += node.kind == Kind::Update ? 0 : node.cells();
+      for (const Ref arg : node.args) cells += arg.transposed ? kernel[arg].cells() : 0;
     }
+    scratch_.reset(new double[cells]);
+    free_ = scratch_.get();
   }
 
-  void store(const fused::Bindings& bindings) const {
-    for (size_t id = 0; id < values_.size(); ++id) {
-      if (!kernel_.nodes[id].stored || kernel_.nodes[id].isPlacement()) continue;
-      if (kernel_.nodes[id].isScalar) {
-        *static_cast<double*>(bindings[id].data) = values_[id][0];
+  void run() {
+    for (size_t id = 0; id < cells_.size(); ++id) {
+      const Node& node = kernel_.nodes[id];
+      if (node.kind == Kind::Update) {
+        update(node, static_cast<T*>(bindings_[id].data));
+      } else if (node.isInput()) {
+        cells_[id] = read(node, bindings_[id]);
       } else {
-        std::copy(values_[id].begin(), values_[id].end(), static_cast<T*>(bindings[id].data));
+        compute(node, cells_[id] = take(node.cells()));
       }
+    }
+    // A result may overwrite an input, so all are stored last.
+    for (size_t id = 0; id < cells_.size(); ++id) {
+      const Node& node = kernel_.nodes[id];
+      if (node.stored && !node.isPlacement()) std::memcpy(bindings_[id].data, cells_[id], bytesOf(node));
     }
   }
 
  private:
-  double cell(Ref ref, Index row, Index col) const {
-    const Node& node = kernel_[ref];
-    if (ref.transposed) std::swap(row, col);
-    return values_[ref.node][(node.rows == 1 ? 0 : row) * node.cols + (node.cols == 1 ? 0 : col)];
+  static constexpr NumberType kType = pick<T>(NumberType::Float64, NumberType::Float32);
+
+  static size_t bytesOf(const Node& node) { return node.isScalar ? sizeof(double) : node.cells() * sizeof(T); }
+
+  void* take(Index cells) { return std::exchange(free_, free_ + cells); }
+
+  void* read(const Node& node, const fused::Binding& binding) {
+    // An Update may overwrite what later nodes still read.
+    if (node.kind == Kind::Source || (!updates_ && binding.data != nullptr)) return binding.data;
+    return std::memcpy(take(node.cells()), binding.data != nullptr ? binding.data : &binding.value, bytesOf(node));
   }
 
-  void update(const Node& node, T* cells) const {
-    const Ref block = node.args[1];
-    for (Index row = 0; row < kernel_.rowsOf(block); ++row) {
-      for (Index col = 0; col < kernel_.colsOf(block); ++col)
-        cells[Index(cell(node.args[2], 0, 0)) + row * node.cols + col] = T(cell(block, row, col));
+  double number(Ref ref) const {
+    return kernel_[ref].isScalar ? *static_cast<const double*>(cells_[ref.node])
+                                 : *static_cast<const T*>(cells_[ref.node]);
+  }
+
+  Factor factor(Ref ref) const { return {{cells_[ref.node], kernel_[ref].rows, kernel_[ref].cols}, ref.transposed}; }
+
+  DenseView rowMajor(Ref ref) {
+    const Factor in = factor(ref);
+    if (!in.transposed || in.rows() == 1 || in.cols() == 1) return {in.stored.data, in.rows(), in.cols()};
+    const DenseView copy{take(in.stored.cells()), in.rows(), in.cols()};
+    transpose(in.stored, copy.data, kType);
+    return copy;
+  }
+
+  void place(Ref block, T* first, Index pitch) {
+    if (kernel_[block].isScalar) return void(*first = T(number(block)));
+    const DenseView in = rowMajor(block);
+    copyRows(in.rows, in.cols, static_cast<const T*>(in.data), in.cols, first, pitch);
+  }
+
+  void update(const Node& node, T* cells) { place(node.args[1], cells + Index(number(node.args[2])), node.cols); }
+
+  void compute(const Node& node, void* out) {
+    T* cells = static_cast<T*>(out);
+    switch (node.kind) {
+      case Kind::Cell: return computeCells(node, out);
+      case Kind::Join: return join(node, cells);
+      case Kind::Product: return multiplyBlocks(factor(node.args[0]), factor(node.args[1]), cells);
+      case Kind::Window:
+        return copyRows(node.rows, node.cols,
+                        static_cast<const T*>(cells_[node.args[0].node]) + Index(number(node.args[1])),
+                        kernel_[node.args[0]].rowLength, cells, node.cols);
+      default: return computeReduction(node, out);
     }
   }
 
-  double joinedCell(const Node& node, Index row, Index col) const {
-    auto part = node.args.begin();
-    for (; row >= kernel_.rowsOf(*part) || col >= kernel_.colsOf(*part); ++part)
-      col >= kernel_.colsOf(*part) ? col -= kernel_.colsOf(*part) : row -= kernel_.rowsOf(*part);
-    return cell(*part, row, col);
+  CellOperand operand(Ref ref, const Node& user) {
+    if (kernel_[ref].cells() == 1) return {Broadcast::Constant, nullptr, number(ref)};
+    const DenseView in = rowMajor(ref);
+    if (in.cells() == user.cells()) return {Broadcast::Full, in.data};
+    return {in.rows == 1 ? Broadcast::Row : Broadcast::Column, in.data};
   }
 
-  double compute(const Node& node, Index row, Index col) const {
-    if (node.kind == Kind::Join) return joinedCell(node, row, col);
-    if (node.kind == Kind::Cell) {
-      std::array<double, 3> in{};
-      for (size_t k = 0; k < node.args.size(); ++k) in[k] = cell(node.args[k], row, col);
-      return node.isScalar ? applyCellOp(node.op, in[0], in[1], in[2])
-                           : applyCellOp(node.op, T(in[0]), T(in[1]), T(in[2]));
+  void computeCells(const Node& node, void* out) {
+    CellArgs args{{}, {out, node.rows, node.cols}};
+    for (size_t k = 0; k < node.args.size(); ++k) args.in[k] = operand(node.args[k], node);
+    if (!node.isScalar) return cellwise(node.op, args, kType);
+    *static_cast<double*>(out) = applyCellOp(node.op, args.in[0].constant, args.in[1].constant, args.in[2].constant);
+  }
+
+  void join(const Node& node, T* first) {
+    for (const Ref part : node.args) {
+      place(part, first, node.cols);
+      first += kernel_.colsOf(part) < node.cols ? kernel_.colsOf(part) : kernel_[part].cells();
     }
-    const Ref a = node.args[0];
-    const Index cols = kernel_.colsOf(a);
-    const Index length = node.kind == Kind::FullReduce ? kernel_[a].cells()
-                                                       : (node.kind == Kind::ColumnReduce ? kernel_.rowsOf(a) : cols);
-    const auto term = [&](Index at) {
-      if (node.kind == Kind::Product) return cell(a, row, at) * cell(node.args[1], at, col);
-      if (node.kind == Kind::FullReduce) return cell(a, at / cols, at % cols);
-      return node.kind == Kind::RowReduce ? cell(a, row, at) : cell(a, at, row);
-    };
-    return visitReduction(node.reduction, [&](auto reducer) {
-      double total = reducer.identity();
-      for (Index at = 0; at < length; ++at) total = reducer.combine(total, reducer.term(term(at), 0, at));
-      return total;
-    });
+  }
+
+  void computeReduction(const Node& node, void* out) {
+    const Ref in = node.args[0];
+    ReduceArgs args{node.kind == Kind::FullReduce ? DenseView{cells_[in.node], 1, kernel_[in].cells()} : rowMajor(in)};
+    args.out = out;
+    args.outIsDouble = node.isScalar;
+    reduce(node.reduction, node.kind == Kind::ColumnReduce ? Along::Column : Along::Row, args, kType);
   }
 
   const fused::Kernel& kernel_;
-  std::vector<std::vector<double>> values_;
+  const fused::Bindings& bindings_;
+  /// By node: a double for a scalar, and else cells of T.
+  std::vector<void*> cells_;
+  std::unique_ptr<double[]> scratch_;
+  double* free_ = nullptr;
+  bool updates_ = false;
 };
 
 }  // namespace
 
 void runFusedSmall(const fused::Kernel& kernel, const fused::Bindings& bindings, NumberType type) {
-  type == NumberType::Float64 ? SmallRun<double>(kernel, bindings).store(bindings)
-                              : SmallRun<float>(kernel, bindings).store(bindings);
+  const BlasThreads one(1);
+  type == NumberType::Float64 ? SmallRun<double>(kernel, bindings).run() : SmallRun<float>(kernel, bindings).run();
 }
 
 }  // namespace degree::core::cpu

@@ -241,8 +241,9 @@ class Scheduler {
     if (members.empty() ||
         (!lastResort && std::none_of(members.begin(), members.end(), [&](int id) { return feedsLarge_[id]; })))
       return false;
-    // Without launches to save, only the large operands are worth a stage.
-    if (request_.isInDeviceLoop || (device_.isDiscrete() && members.size() > 1) || graph_[members[0]].isStore()) {
+    // The CPU saves no launches, only the results' matrices. That is not worth another rounding in a trace.
+    const bool saves = device_.isDiscrete() ? members.size() > 1 : members.size() > 2 && !device_.isDeterministic();
+    if (request_.isInDeviceLoop || saves || graph_[members[0]].isStore()) {
       addStage(small.stage(), "");
     } else {
       for (const int id : members) {

@@ -61,7 +61,7 @@ RegionRunner::Outcome RegionRunner::run(const Visit& visit, HoistedValues* hoist
   const Outcome notPlanned{Outcome::Is::NotPlanned, run_.size()};
   if (largest < 0) return notPlanned;
   // Planning small steps saves a GPU launches, and the CPU only the instructions' overhead.
-  const bool isFrequent = ++runs_ > (device.isDiscrete() ? 1 : 200);
+  const bool isFrequent = ++runs_ > (device.isDiscrete() ? 1 : 64);
   // That is less than it costs to look for variants in vain.
   const bool keepsChanging = !device.isDiscrete() && misses_ > 200 + runs_ / 4;
   if (largest < kLargeCells && (!isFrequent || keepsChanging) && !device.fusesEagerly()) {
