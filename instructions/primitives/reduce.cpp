@@ -198,7 +198,7 @@ std::optional<Term> fromSums(Composer& c, Aggregate aggregate, Lines lines, cons
 std::optional<Term> locateInSteps(Composer& c, Aggregate aggregate, Lines lines, const Term& matrix) {
   const Type type = c.typeOf(matrix);
   if (!c.device.isDiscrete() || lines != Along::Row || type.form != Form::Dense || c.isStoredTransposed(matrix) ||
-      type.rows < 1024 || type.cols < 2 || type.cols > 2048)
+      type.rows < 1024 || type.cols < 2 || type.cols > fused::kWidestInRegisters)
     return std::nullopt;
   const bool least = aggregate == Aggregate::IndexOfMin;
   const Term numbers = c.map(CellOp::IfElse, c.map(CellOp::IsNaN, matrix), least ? HUGE_VAL : -HUGE_VAL, matrix);

@@ -20,6 +20,8 @@ enum class Space {
 };
 
 constexpr Index kSmallCells = 4096;
+/// The most cells of a row that a GPU keeps in registers. It takes longer ones in tiles, or folds them as they come.
+constexpr Index kWidestInRegisters = 2048;
 
 enum class Kind {
   // Inputs.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <bit>
+#include <set>
 
 namespace degree::core::ir {
 
@@ -41,6 +42,28 @@ void forEachNode(const Graph& graph, const Block& block, const std::function<voi
     for (const Block& inner : graph[id].blocks) forEachNode(graph, inner, visit);
     visit(id);
   }
+}
+
+std::vector<int> valuesReadBy(const Graph& graph, const Node& loop) {
+  std::vector<int> read;
+  std::set<int> known;
+  const auto addAll = [&](const std::vector<Ref>& values) {
+    for (const Ref value : values) {
+      if (known.insert(value.node).second) read.push_back(value.node);
+    }
+  };
+  for (size_t k = 0; k < loop.results.size(); ++k) addAll({{loop.carried(k)}});
+  forEachNode(graph, loop.blocks[0], [&](int id) {
+    known.insert(graph[id].results.begin(), graph[id].results.end());
+    addAll(graph[id].args);
+    for (const Block& block : graph[id].blocks) addAll(block.yields);
+  });
+  addAll(loop.blocks[0].yields);
+  return read;
+}
+
+bool overwritesMost(const Graph& graph, const Node& update) {
+  return 2 * graph[update.args[1]].type.cells() >= update.type.cells();
 }
 
 Ref Replacements::resolve(Ref ref) const {

@@ -173,6 +173,10 @@ struct Graph {
 
 /// Calls `visit(id)` for the nodes of a block and of the blocks in it, a node after those that it holds.
 void forEachNode(const Graph& graph, const Block& block, const std::function<void(int)>& visit);
+/// A loop's carried values, and then all that its trips take from outside. Inner loops' parameters are among them.
+std::vector<int> valuesReadBy(const Graph& graph, const Node& loop);
+/// Whether an Update overwrites at least half of its matrix, so that writing a new one costs little more.
+bool overwritesMost(const Graph& graph, const Node& update);
 
 /// Values that stand for others from now on.
 class Replacements {

@@ -62,7 +62,7 @@ double cellsCopiedBack(const Graph& graph, const Steps& steps) {
   for (const Schedule& piece : steps.pieces) {
     for (const Step& step : piece.steps) {
       const Node& node = graph[step.members[0]];
-      if (!node.is(Class::Update) || 2 * graph[node.args[1]].type.cells() < node.type.cells()) continue;
+      if (!node.is(Class::Update) || !overwritesMost(graph, node)) continue;
       const auto readsAndGives = [&](const Step& pass) {
         return pass.stage && std::ranges::count(pass.members, node.args[1].node) > 0 &&
                std::ranges::count(pass.stage->values, node.args[0]) > 0;

@@ -38,10 +38,10 @@ std::optional<Term> weighWhileMultiplying(Composer& c, const Graph& graph, Ref a
 /// (A / r) · B as (A · B) / r, for a far wider A than B whose row sums are r, as in a softmax. One pass over A then
 /// gives both.
 std::optional<Term> divideAfterMultiplying(Composer& c, const Graph& graph, Ref a, Ref b) {
-  constexpr Index kNarrowest = 2048;
   const Node& quotient = graph[a];
   if (a.transposed || !quotient.is(Class::Map) || quotient.fusion.op != CellOp::Divide ||
-      quotient.type.form != Form::Dense || quotient.type.cols <= std::max(kNarrowest, 16 * graph.colsOf(b)))
+      quotient.type.form != Form::Dense ||
+      quotient.type.cols <= std::max(fused::kWidestInRegisters, 16 * graph.colsOf(b)))
     return std::nullopt;
   const Node& sums = graph[quotient.args[1]];
   if (!sums.is(Class::Reduce) || sums.fusion.reduction != Reduction::Sum || sums.fusion.along != Along::Row ||

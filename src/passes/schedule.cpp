@@ -382,7 +382,7 @@ class Scheduler {
     const fused::Node& node = kernel.nodes.back();
     if (!device_.isDiscrete() || (node.kind != Kind::Product && node.kind != Kind::CrossProduct)) return false;
     const fused::Node& left = kernel[node.args[0]];
-    if (std::max(left.cols, node.cols) > fused::kSmallCells / 2 && left.kind != Kind::SparseRows) return false;
+    if (std::max(left.cols, node.cols) > fused::kWidestInRegisters && left.kind != Kind::SparseRows) return false;
     return left.kind == Kind::SparseRows ||
            (node.cols > 1 && left.cols > 1 && kernel.rows >= Index{1} << 17 && node.args[0] != node.args[1]);
   }

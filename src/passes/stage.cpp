@@ -190,7 +190,7 @@ const char* StageBuilder::addUpdate(const Node& node, fused::Node& added) {
   if (contains(target.node)) {
     if (!missesEarlierUpdates(node)) return kNotYet;
     added.args.push_back({find(target.node)});
-  } else if (reads(target.node) && (node.buffer >= 0 || 2 * graph_[block].type.cells() < node.type.cells())) {
+  } else if (reads(target.node) && (node.buffer >= 0 || !overwritesMost(graph_, node))) {
     // The result would need other memory, into which the rest is copied.
     return "the pass reads what it overwrites";
   } else {

@@ -72,7 +72,9 @@ class Merger {
   }
   Term ownChanges(const Value& before, const Value& own) {
     const Device::Alone alone(c_.device, Device::Alone::Own);
-    return changedCells(c_, before, own);
+    const auto isNan = [&](const Value& cells) { return c_.map(CellOp::NotEqual, cells, cells); };
+    return c_.map(CellOp::Subtract, c_.map(CellOp::NotEqual, own, before),
+                  c_.map(CellOp::Multiply, isNan(own), isNan(before)));
   }
   Term fold(CellOp op, const Term& part) {
     return foldOverRanks(c_.device, {part.value}, {op}, std::vector<bool>(peers_.size(), true), true)[0];
@@ -83,12 +85,6 @@ class Merger {
 };
 
 }  // namespace
-
-Term changedCells(Composer& c, const Value& before, const Value& after) {
-  const auto isNan = [&](const Value& cells) { return c.map(CellOp::NotEqual, cells, cells); };
-  return c.map(CellOp::Subtract, c.map(CellOp::NotEqual, after, before),
-               c.map(CellOp::Multiply, isNan(after), isNan(before)));
-}
 
 bool dealIterations(const ForBlock& loop, Range range, const LoopValues& values, ExecutionContext& ec,
                     const std::function<void(Range)>& run) {

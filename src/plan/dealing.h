@@ -16,9 +16,6 @@ struct LoopValues {
   std::map<int, Value*> carried;
 };
 
-/// 1 at the cells of a result that some trips have changed, and else 0.
-Term changedCells(Composer& c, const Value& before, const Value& after);
-
 /// Deals a parfor's iterations out to the ranks, each of which runs its part alone with `run`, and merges the matrices
 /// that they have indexed or added to. The other values are as they were before, but for the counter.
 ///

@@ -307,9 +307,7 @@ void Activation::leaveLoop(const Node& loop) {
 [[gnu::noinline]] bool Activation::dealTrips(int id, Range range) {
   const Node& node = graph_[id];
   LoopValues values{*node.origin.scope};
-  forEachNode(graph_, node.blocks[0], [&](int inner) {
-    for (const Ref arg : graph_[inner].args) values.read.push_back(&values_[arg.node]);
-  });
+  for (const int read : valuesReadBy(graph_, node)) values.read.push_back(&values_[read]);
   for (size_t k = 0; k < node.results.size(); ++k)
     values.carried[values.scope.find(graph_[node.carried(k)].name)] = &values_[node.carried(k)];
   return on(node, ec_.device(),

@@ -46,16 +46,12 @@ bool LoopRunner::suitsDevice(const Visit& visit) {
   const Node& loop = visit.graph[loop_];
   bool anyMatrix = false;
   bool fits = true;
-  // What a loop captures is not listed, so this looks at all that its body reads.
-  const auto look = [&](int id) {
+  if (reads_.empty()) reads_ = valuesReadBy(visit.graph, loop);
+  for (const int id : reads_) {
     anyMatrix = anyMatrix || isMatrix(visit.values[id]);
     fits = fits && !isInBlocks(visit.values[id]);
-  };
-  forEachNode(visit.graph, loop.blocks[0], [&](int id) {
-    for (const Ref arg : visit.graph[id].args) look(arg.node);
-  });
+  }
   for (size_t k = 0; k < loop.results.size(); ++k) {
-    look(loop.carried(k));
     // Only the host can hold a larger count exactly.
     const auto* count = std::get_if<int64_t>(&visit.values[loop.carried(k)]);
     fits = fits && (count == nullptr || std::abs(double(*count)) <= kLargestDeviceInteger);

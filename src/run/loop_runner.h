@@ -57,6 +57,8 @@ class LoopRunner {
   bool tryToLaunch(const Visit& visit, LoopVariant& variant, const Value& goesOn, double mostTrips) const;
 
   int loop_;
+  /// From valuesReadBy, once they are needed.
+  std::vector<int> reads_;
   HostWork hostWork_;
   std::string obstacle_;
   std::string lastObstacle_;

@@ -15,15 +15,14 @@ TripBatcher::TripBatcher(const Graph& graph, int loop) : loop_(graph[loop]) {
   if (loop_.op != Op::For || 2 * std::ssize(trip.nodes) > kMostBatchedFormulas ||
       !std::ranges::all_of(trip.nodes, isFormula))
     return;
-  std::set<int> own(trip.parameters.begin(), trip.parameters.end());
+  reads_ = valuesReadBy(graph, loop_);
+  std::erase_if(reads_, [&](int value) { return std::ranges::count(trip.parameters, value) > 0; });
   for (const int id : trip.nodes) {
     for (const Ref arg : graph[id].args) {
-      if (own.insert(arg.node).second) reads_.push_back(arg.node);
       for (size_t k = 0; k < loop_.results.size(); ++k) {
         if (arg.node == loop_.carried(k) && id != loop_.next(k).node) dependent_.push_back(arg.node);
       }
     }
-    own.insert(graph[id].results.begin(), graph[id].results.end());
   }
 }
 

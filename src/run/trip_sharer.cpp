@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "context/formats/sharing.h"
-#include "src/plan/dealing.h"
 
 namespace degree::core::ir {
 namespace {
@@ -19,6 +18,8 @@ constexpr double kSecondsBeforeGpuWorkers = 1;
 /// Workers return that often, so that what they print shows and a failure loses little.
 constexpr double kSecondsPerRound = 1;
 constexpr int kMostMisses = 3;
+/// Marks the cells of a result that a worker has not written, which no trip reads. It is exact in both precisions.
+constexpr double kUnwritten = -0x1.9e3778p+113;
 
 double secondsSince(TripSharer::Clock::time_point start) {
   return std::chrono::duration<double>(TripSharer::Clock::now() - start).count();
@@ -34,23 +35,6 @@ void restart(TripSharer::Progress& progress, const Device& device) {
 
 }  // namespace
 
-void TripSharer::describeBody(const Graph& graph) {
-  body_ = dependencesOf(node_.parfor->body);
-  std::set<int> known;
-  const auto addAll = [&](const std::vector<Ref>& values) {
-    for (const Ref value : values) {
-      if (known.insert(value.node).second) reads_.push_back(value.node);
-    }
-  };
-  for (size_t k = 0; k < node_.results.size(); ++k) addAll({{node_.carried(k)}});
-  forEachNode(graph, node_.blocks[0], [&](int id) {
-    known.insert(graph[id].results.begin(), graph[id].results.end());
-    addAll(graph[id].args);
-    for (const Block& block : graph[id].blocks) addAll(block.yields);
-  });
-  addAll(node_.blocks[0].yields);
-}
-
 int TripSharer::slotOf(const Graph& graph, size_t carried) const {
   return node_.origin.scope->find(graph[node_.carried(carried)].name);
 }
@@ -63,7 +47,10 @@ bool TripSharer::accumulates(const Graph& graph, size_t carried) const {
 TripSharer::Progress TripSharer::begin(const Visit& visit) {
   const Device& device = visit.ec.device();
   if (hasGivenUp_ || device.workerCount() < 2 || visit.ec.environment().repeatsSeeds()) return {};
-  if (!body_) describeBody(visit.graph);
+  if (!body_) {
+    body_ = dependencesOf(node_.parfor->body);
+    reads_ = valuesReadBy(visit.graph, node_);
+  }
   Progress progress{.mayShare = !body_->isOpaque};
   for (size_t k = 0; k < node_.results.size(); ++k) {
     const int slot = slotOf(visit.graph, k);
@@ -116,7 +103,7 @@ bool TripSharer::pays(const Visit& visit, int64_t left, int workers) const {
     if (const auto* matrix = std::get_if<Matrix>(&visit.values[node_.carried(k)]))
       resultBytes += double((*matrix)->cells()) * double(device.cellBytes());
   }
-  constexpr double kPassesToMerge = 20;
+  constexpr double kPassesToMerge = 10;
   const double mergeSeconds = workers * kPassesToMerge * resultBytes / device.backend().speeds().bytesPerSecond;
   const DeviceMemory& memory = device.memory();
   const double bytesEach = double(memory.peakBytes() - memory.liveBytes()) + resultBytes;
@@ -177,9 +164,11 @@ void TripSharer::runOnWorkers(const Visit& visit, int64_t first, int64_t step, i
   Values values;
   for (const int id : reads_) values.push_back(visit.values[id]);
   for (size_t k = 0; k < node_.results.size(); ++k) {
-    if (!isMatrix(values[k]) || !accumulates(visit.graph, k)) continue;
+    if (!isMatrix(values[k])) continue;
     const Shape shape = shapeOf(std::get<Matrix>(values[k]));
-    values[k] = GPUObject::allocateZeros(device, shape.rows, shape.cols);
+    values[k] = accumulates(visit.graph, k) ? GPUObject::allocateZeros(device, shape.rows, shape.cols)
+                                            : GPUObject::allocateFilled(device, shape.rows, shape.cols,
+                                                                        {Broadcast::Constant, nullptr, kUnwritten});
   }
   std::list<Worker*> running;
   for (auto worker = workers_.begin(); std::ssize(running) < workers; ++worker) {
@@ -206,13 +195,12 @@ Values TripSharer::merge(const Visit& visit, int workers) {
     const Values own = lendTo(device, worker->carried());
     worker->device().wait();
     for (size_t k = 0; k < merged.size(); ++k) {
-      const Value& before = visit.values[node_.carried(k)];
-      if (!isMatrix(before) || !isMatrix(own[k])) {
+      if (!isMatrix(visit.values[node_.carried(k)]) || !isMatrix(own[k])) {
         merged[k] = own[k];
       } else if (accumulates(visit.graph, k)) {
         merged[k] = c.map(CellOp::Add, merged[k], own[k]).value;
       } else {
-        merged[k] = c.map(CellOp::IfElse, changedCells(c, before, own[k]), own[k], merged[k]).value;
+        merged[k] = c.map(CellOp::IfElse, c.map(CellOp::Equal, own[k], kUnwritten), merged[k], own[k]).value;
       }
     }
     device.wait();

@@ -42,7 +42,6 @@ class TripSharer {
   const std::string& remark() const { return remark_; }
 
  private:
-  void describeBody(const Graph& graph);
   int slotOf(const Graph& graph, size_t carried) const;
   bool accumulates(const Graph& graph, size_t carried) const;
   double bytesRead(const Visit& visit) const;
@@ -53,7 +52,7 @@ class TripSharer {
   int loop_;
   const Node& node_;
   std::optional<Dependences> body_;
-  /// The nodes whose values a trip may need from outside, which start with the carried ones.
+  /// From valuesReadBy.
   std::vector<int> reads_;
   std::list<Worker> workers_;
   /// Of a trip of short steps in order, when it read that many bytes; else 0.

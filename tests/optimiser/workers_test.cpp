@@ -69,6 +69,8 @@ void checkIndependentTrips(const Setup& setup) {
            "cp rightIndex L 2 2 1 1 item\ncp castdts item k\ncp * i k f\ncp leftIndex R f i i 2 2 R",
            // The last to write a cell keeps it.
            "cp leftIndex R i 1 1 1 1 R",
+           // Also if it writes what was there before the loop.
+           "cp == i 6 f\ncp rightIndex S 1 1 1 40 s\ncp + s f s\ncp leftIndex Z s 1 1 1 40 Z",
            "cp rightIndex X i i 1 4 v\nfor k from 1 to 30 do\ncp cos v v\nend\ncp leftIndex R v i i 1 4 R",
        }) {
     for (const char* range : {"1 to 11", "10 to 2 step -2"})

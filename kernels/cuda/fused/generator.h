@@ -64,7 +64,6 @@ std::string stageModule(const fused::Kernel& kernel, const StageCode& code, cons
 
 const char* objectionToRows(const fused::Kernel& kernel, const Target& target, bool repeatable);
 StageCode generateRows(const fused::Kernel& kernel, const Target& target, int threads);
-constexpr Index kWidestInRegisters = 2048;
 Index widestRow(const fused::Kernel& kernel);
 /// Whether rows that are too long for registers come from a product of matrices, or go into one.
 bool multipliesWideRows(const fused::Kernel& kernel);

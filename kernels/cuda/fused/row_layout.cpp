@@ -124,8 +124,8 @@ void RowLayout::chooseStyle(const Target& target) {
     }
   }
   // Every thread of a row repeats the steps on its single cells, and a team has fewer threads than the row has columns.
-  if (style == Style::Columns && columns >= 4 && wideNodes <= 3 && widest >= 64 && widest <= kWidestInRegisters &&
-      !scans())
+  if (style == Style::Columns && columns >= 4 && wideNodes <= 3 && widest >= 64 &&
+      widest <= fused::kWidestInRegisters && !scans())
     style = Style::Teams;
   if (objection != nullptr) return;
   if (style == Style::Tensor) {
@@ -134,7 +134,7 @@ void RowLayout::chooseStyle(const Target& target) {
       objection = "a product of matrices fuses only on a card with fast double-precision tensor cores";
     if (sparseLength > 0) objection = "a sparse product does not fuse with a thin one";
 
-    if (widest > kWidestInRegisters) objection = kWideProduct;
+    if (widest > fused::kWidestInRegisters) objection = kWideProduct;
   } else if (style == Style::Teams) {
     // A thin product shares each entry with the whole team.
     if (sparseWidth > 0) heldEntries = 4;

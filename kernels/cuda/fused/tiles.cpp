@@ -20,7 +20,7 @@ constexpr Index kTileCols = 32;
 constexpr Index kMostDepth = 128;
 
 bool spansTiles(const Node& node) {
-  return node.kind == Kind::Side ? node.cells() > 1 : node.cols > kWidestInRegisters;
+  return node.kind == Kind::Side ? node.cells() > 1 : node.cols > fused::kWidestInRegisters;
 }
 bool givesTiles(const Node& node) { return node.kind == Kind::Product && spansTiles(node); }
 bool takesTiles(const Node& node) { return node.kind == Kind::Product && !spansTiles(node) && node.cols > 1; }
@@ -249,7 +249,7 @@ const char* objectionToNode(const fused::Kernel& kernel, const Node& node, Index
 }  // namespace
 
 bool multipliesWideRows(const fused::Kernel& kernel) {
-  return kernel.space == fused::Space::Rows && widestRow(kernel) > kWidestInRegisters &&
+  return kernel.space == fused::Space::Rows && widestRow(kernel) > fused::kWidestInRegisters &&
          std::ranges::any_of(kernel.nodes,
                              [](const Node& node) { return node.kind == Kind::Product && node.cols > 1; });
 }

@@ -228,7 +228,7 @@ class WideRowsGenerator {
 }  // namespace
 
 bool foldsWideRows(const fused::Kernel& kernel) {
-  return kernel.space == fused::Space::Rows && widestRow(kernel) > kWidestInRegisters &&
+  return kernel.space == fused::Space::Rows && widestRow(kernel) > fused::kWidestInRegisters &&
          std::ranges::any_of(kernel.nodes, foldsRow);
 }
 
