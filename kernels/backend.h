@@ -114,14 +114,14 @@ class SparseLibrary {
   virtual ~SparseLibrary() = default;
 
   /// out = a · b or t(a) · b.
-  virtual void multiplyDense(const CsrView& a, bool transposed, DenseView b, DenseView out) = 0;
+  virtual bool multiplyDense(const CsrView& a, bool transposed, DenseView b, DenseView out) = 0;
   /// Whether multiplyDense always sums in the same order.
   virtual bool isRepeatable() const = 0;
   virtual bool multiply(const CsrView& a, const CsrView& b, const CsrAllocator& allocate) = 0;
   /// a + beta · b.
   virtual bool add(const CsrView& a, double beta, const CsrView& b, const CsrAllocator& allocate) = 0;
   virtual bool transpose(const CsrView& a, const CsrView& out) = 0;
-  virtual void expand(const CsrView& a, DenseView out) = 0;
+  virtual bool expand(const CsrView& a, DenseView out) = 0;
   /// Counts the cells that are not zero, and stores them. Waits for the device.
   virtual void compress(DenseView a, bool wide, const CsrAllocator& allocate) = 0;
 };

@@ -131,15 +131,16 @@ CSRPointer CSRPointer::transpose(Device& device) const {
   if (nnz == 0) return allocateZeros(device, cols, rows);
   CSRPointer flipped = allocateWithWidth(device, cols, rows, nnz, wide);
   if (device.backend().sparse().transpose(view(), flipped.view())) return flipped;
-  flipped = {};
   Entries entries(device, nnz);
   entries.list(0, view(), {0, 1, rows});
-  return entries.toCsr(cols, rows);
+  entries.storeAll(flipped.view());
+  return flipped;
 }
 
 void CSRPointer::toDense(Device& device, DenseView out) const {
-  if (nnz > 0) return device.backend().sparse().expand(view(), out);
-  if (out.cells() > 0) device.backend().cellwise(CellOp::Copy, {{}, out}, device.cellType());
+  if (out.cells() == 0 || (nnz > 0 && device.backend().sparse().expand(view(), out))) return;
+  device.backend().cellwise(CellOp::Copy, {{}, out}, device.cellType());
+  device.forEach(PlaceStoredCells{view(), out.data}, nnz, 8);
 }
 
 }  // namespace degree::core

@@ -31,8 +31,13 @@ class Entries {
 
   /// Sums the entries of each key, and drops zeros and the key rows · cols. Uses up the list, and waits.
   CSRPointer toCsr(Index rows, Index cols);
+  /// Stores entries of distinct keys, zeros too, in a matrix that has room for just those. Uses up the list.
+  void storeAll(const CsrView& out);
 
  private:
+  void sort(Index rows, Index cols);
+  void store(const Index* places, const CsrView& out);
+
   Device& device_;
   Index count_;
   Buffer keys_;

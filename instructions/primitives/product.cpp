@@ -42,11 +42,13 @@ Matrix multiplySparseDense(const Matrix& a, const Matrix& b) {
   const CsrView left = stored->acquireSparseRead().view();
   const DenseView right = b->acquireDenseRead();
   Matrix product = GPUObject::allocateDense(device, a->rows(), b->cols());
+  const DenseView out = product->acquireDenseWrite();
   if (avoidsLibrary) {
-    device.forEachInTeams(MultiplySparseRows{left, right, product->acquireDenseWrite().data}, left.rows,
-                          left.rowCost() * right.cols);
-  } else {
-    library.multiplyDense(left, transposed, right, product->acquireDenseWrite());
+    device.forEachInTeams(MultiplySparseRows{left, right, out.data}, left.rows, left.rowCost() * right.cols);
+  } else if (!library.multiplyDense(left, transposed, right, out)) {
+    device.backend().cellwise(CellOp::Copy, {{}, out}, device.cellType());
+    device.forEachInTeams(ScatterDenseProduct{left, transposed, right, out.data},
+                          ceilDiv(left.nnz, ScatterDenseProduct::kRun), 4 * right.cols);
   }
   return product;
 }

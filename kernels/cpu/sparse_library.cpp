@@ -13,9 +13,10 @@ class CsrLibrary final : public SparseLibrary {
  public:
   explicit CsrLibrary(BackendServices& services) : services_(services) {}
 
-  void multiplyDense(const CsrView& a, bool transposed, DenseView b, DenseView out) override {
+  bool multiplyDense(const CsrView& a, bool transposed, DenseView b, DenseView out) override {
     const Step step(services_, "sparse times dense");
     transposed ? scatterRows(a, b, out) : gatherRows(a, b, out);
+    return true;
   }
 
   bool isRepeatable() const override { return true; }
@@ -76,7 +77,7 @@ class CsrLibrary final : public SparseLibrary {
     return true;
   }
 
-  void expand(const CsrView& a, DenseView out) override {
+  bool expand(const CsrView& a, DenseView out) override {
     const Step step(services_, "sparse to dense");
     forEachRange(a.rows, a.cols, [&](Index begin, Index end) {
       for (Index row = begin; row < end; ++row) {
@@ -85,6 +86,7 @@ class CsrLibrary final : public SparseLibrary {
         for (Index at = a.rowPointers[row]; at < a.rowPointers[row + 1]; ++at) line[a.columns[at]] = values(a)[at];
       }
     });
+    return true;
   }
 
   void compress(DenseView a, bool /*wide*/, const CsrAllocator& allocate) override {

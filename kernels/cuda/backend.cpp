@@ -46,7 +46,7 @@ class CudaBackend final : public Backend {
     launcher_ = std::make_unique<cuda::Launcher>(services, target, stream_);
     fuser_ = cuda::makeFuser(*launcher_);
     dense_ = cuda::makeDenseLibrary(*launcher_, speeds_);
-    sparse_ = cuda::makeSparseLibrary(*launcher_);
+    sparse_ = cuda::makeSparseLibrary(*launcher_, speeds_);
     factors_ = cuda::makeFactorLibrary(*launcher_);
     selector_.restore(context);
     if (const auto advice = cuda::precisionAdvice(card_.name, cuda::singleToDoubleRatio(gpu), cellType))

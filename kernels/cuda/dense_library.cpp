@@ -1,4 +1,5 @@
 #include "kernels/cuda/kernels.h"
+#include "kernels/cuda/postponement.h"
 #include "kernels/precision.h"
 
 // cuBLAS is column-major, so to it a row-major matrix is its transpose.
@@ -12,7 +13,7 @@ template <class T>
 class CublasLibrary final : public DenseLibrary {
  public:
   CublasLibrary(Launcher& launcher, const Speeds& speeds)
-      : launcher_(launcher), services_(launcher.services), speeds_(speeds) {}
+      : launcher_(launcher), services_(launcher.services), speeds_(speeds), start_(launcher, speeds, kSecondsToStart) {}
 
   void multiply(Factor a, Factor b, DenseView out) override {
     if (out.cells() == 1) return dot(cells(a.stored), cells(b.stored), a.cols(), cells(out));
@@ -73,6 +74,7 @@ class CublasLibrary final : public DenseLibrary {
   }
 
  private:
+  static constexpr double kSecondsToStart = 0.05;
   static constexpr T kZero = 0;
   static constexpr T kOne = 1;
 
@@ -84,16 +86,7 @@ class CublasLibrary final : public DenseLibrary {
     reduce(launcher_, Reduction::SumOfProducts, Along::Row, args);
   }
 
-  /// Whether to lose this much time by doing without cuBLAS. That goes on until it has cost as much as starting the
-  /// library, or until a later run shows that the start will pay.
-  bool postponesBlas(double seconds) {
-    constexpr double kSecondsToStart = 0.05;
-    constexpr double kNoticeableSeconds = 1e-4;
-    if (services_.routes != Routes::Fastest || launcher_.hasStartedBlas()) return false;
-    if (lostSeconds_ < kNoticeableSeconds) useWithLoss_ = launcher_.uses;
-    lostSeconds_ += seconds + speeds_.launchSeconds;
-    return lostSeconds_ < kSecondsToStart && useWithLoss_ == launcher_.uses;
-  }
+  bool postponesBlas(double seconds) { return !launcher_.hasStartedBlas() && start_.accepts(seconds); }
 
   double secondsLostOn(Factor a, Factor b) const {
     // The rate is that of the plain cores. cuBLAS reaches nearly twice that on the tensor cores.
@@ -135,8 +128,7 @@ class CublasLibrary final : public DenseLibrary {
   Launcher& launcher_;
   BackendServices& services_;
   Speeds speeds_;
-  double lostSeconds_ = 0;
-  int64_t useWithLoss_ = 0;
+  Postponement start_;
 };
 
 }  // namespace

@@ -36,7 +36,7 @@ double paddedMultiplications(Factor a, Factor b);
 void multiplyInTiles(Launcher& launcher, Factor a, Factor b, DenseView out, std::optional<double> scaleToAdd);
 
 std::unique_ptr<DenseLibrary> makeDenseLibrary(Launcher& launcher, const Speeds& speeds);
-std::unique_ptr<SparseLibrary> makeSparseLibrary(Launcher& launcher);
+std::unique_ptr<SparseLibrary> makeSparseLibrary(Launcher& launcher, const Speeds& speeds);
 std::unique_ptr<FactorLibrary> makeFactorLibrary(Launcher& launcher);
 
 }  // namespace degree::core::cuda

@@ -1,4 +1,5 @@
 #include "kernels/cuda/kernels.h"
+#include "kernels/cuda/postponement.h"
 #include "kernels/narrow.h"
 #include "kernels/precision.h"
 
@@ -45,9 +46,17 @@ class AlignedOperands {
 template <class T>
 class CusparseLibrary final : public SparseLibrary {
  public:
-  explicit CusparseLibrary(Launcher& launcher) : launcher_(launcher), services_(launcher.services) {}
+  CusparseLibrary(Launcher& launcher, const Speeds& speeds)
+      : launcher_(launcher),
+        services_(launcher.services),
+        cellSeconds_(sizeof(T) / speeds.bytesPerSecond),
+        products_(launcher, speeds, kSecondsToLoadRoutine),
+        transposes_(launcher, speeds, kSecondsToLoadRoutine),
+        expansions_(launcher, speeds, kSecondsToLoadRoutine) {}
 
-  void multiplyDense(const CsrView& a, bool transposed, DenseView b, DenseView out) override {
+  bool multiplyDense(const CsrView& a, bool transposed, DenseView b, DenseView out) override {
+    if (b.cols > 1 && products_.accepts(cellSeconds_ * (double(a.nnz) * double(b.cols + 8) / 2 + double(out.cells()))))
+      return false;
     AlignedOperands aligned(launcher_);
     const SparseMatrix left = describe(aligned(a));
     const cusparseOperation_t op = transposed ? CUSPARSE_OPERATION_TRANSPOSE : kPlain;
@@ -55,14 +64,16 @@ class CusparseLibrary final : public SparseLibrary {
       const Step step(services_, "SpMV");
       const DenseVector x = describeVector(aligned(b));
       const DenseVector y = describeVector(out);
-      return callWithBuffer(cusparseSpMV_bufferSize, cusparseSpMV, op, &kOne, left.get(), x.get(), &kZero, y.get(),
-                            kType, CUSPARSE_SPMV_CSR_ALG1);
+      callWithBuffer(cusparseSpMV_bufferSize, cusparseSpMV, op, &kOne, left.get(), x.get(), &kZero, y.get(), kType,
+                     CUSPARSE_SPMV_CSR_ALG1);
+      return true;
     }
     const Step step(services_, "SpMM");
     const DenseMatrix right = describe(aligned(b));
     const DenseMatrix product = describe(out);
     callWithBuffer(cusparseSpMM_bufferSize, cusparseSpMM, op, kPlain, &kOne, left.get(), right.get(), &kZero,
                    product.get(), kType, CUSPARSE_SPMM_CSR_ALG2);
+    return true;
   }
 
   bool isRepeatable() const override { return false; }
@@ -133,7 +144,11 @@ class CusparseLibrary final : public SparseLibrary {
   }
 
   bool transpose(const CsrView& in, const CsrView& out) override {
-    if (in.columns.wide) return false;
+    // The general route sorts, which goes over the cells that often, and needs more memory.
+    constexpr double kPassesToSort = 50;
+    if (in.columns.wide ||
+        (services_.memoryCap == 0 && transposes_.accepts(cellSeconds_ * kPassesToSort * double(in.nnz))))
+      return false;
     const Step step(services_, "csr2csc");
     AlignedOperands aligned(launcher_);
     const CsrView a = aligned(in);
@@ -143,13 +158,15 @@ class CusparseLibrary final : public SparseLibrary {
     return true;
   }
 
-  void expand(const CsrView& a, DenseView out) override {
+  bool expand(const CsrView& a, DenseView out) override {
+    if (expansions_.accepts(cellSeconds_ * 8 * double(a.nnz))) return false;
     const Step step(services_, "sparse to dense");
     AlignedOperands aligned(launcher_);
     const SparseMatrix from = describe(aligned(a));
     const DenseMatrix to = describe(out);
     callWithBuffer(cusparseSparseToDense_bufferSize, cusparseSparseToDense, from.get(), to.get(),
                    CUSPARSE_SPARSETODENSE_ALG_DEFAULT);
+    return true;
   }
 
   void compress(DenseView a, bool wide, const CsrAllocator& allocate) override {
@@ -174,6 +191,7 @@ class CusparseLibrary final : public SparseLibrary {
   }
 
  private:
+  static constexpr double kSecondsToLoadRoutine = 0.025;
   static constexpr T kZero = 0;
   static constexpr T kOne = 1;
   static constexpr cudaDataType kType = pick<T>(CUDA_R_64F, CUDA_R_32F);
@@ -229,13 +247,19 @@ class CusparseLibrary final : public SparseLibrary {
 
   Launcher& launcher_;
   BackendServices& services_;
+  /// To read or write one.
+  double cellSeconds_;
+  Postponement products_;
+  Postponement transposes_;
+  Postponement expansions_;
 };
 
 }  // namespace
 
-std::unique_ptr<SparseLibrary> makeSparseLibrary(Launcher& launcher) {
-  if (launcher.target.cellType == NumberType::Float64) return std::make_unique<CusparseLibrary<double>>(launcher);
-  return std::make_unique<CusparseLibrary<float>>(launcher);
+std::unique_ptr<SparseLibrary> makeSparseLibrary(Launcher& launcher, const Speeds& speeds) {
+  if (launcher.target.cellType == NumberType::Float64)
+    return std::make_unique<CusparseLibrary<double>>(launcher, speeds);
+  return std::make_unique<CusparseLibrary<float>>(launcher, speeds);
 }
 
 }  // namespace degree::core::cuda

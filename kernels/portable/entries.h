@@ -98,7 +98,7 @@ struct FlagKeptEntries {
 };
 DEGREE_PORTABLE_KERNEL(FlagKeptEntries);
 
-/// Item: a sorted entry, or a row pointer. `places` is the scan of what FlagKeptEntries kept.
+/// Item: a sorted entry, or a row pointer. `places` is the scan of what FlagKeptEntries kept, or null to keep all.
 struct StoreEntries {
   const uint64_t* keys;
   const void* values;
@@ -108,12 +108,14 @@ struct StoreEntries {
 
   template <class T, class Team>
   DEGREE_HD void run(Index at, Team /*team*/) const {
-    if (at <= out.rows) out.rowPointers.set(at, places[lowerBound(keys, 0, count, uint64_t(at * out.cols))]);
-    if (at < count && places[at + 1] != places[at]) {
-      out.columns.set(places[at], Index(keys[at] % uint64_t(out.cols)));
-      static_cast<T*>(out.values)[places[at]] = static_cast<const T*>(values)[at];
+    if (at <= out.rows) out.rowPointers.set(at, placeOf(lowerBound(keys, 0, count, uint64_t(at * out.cols))));
+    if (at < count && placeOf(at + 1) != placeOf(at)) {
+      out.columns.set(placeOf(at), Index(keys[at] % uint64_t(out.cols)));
+      static_cast<T*>(out.values)[placeOf(at)] = static_cast<const T*>(values)[at];
     }
   }
+
+  DEGREE_HD Index placeOf(Index at) const { return places != nullptr ? places[at] : at; }
 };
 DEGREE_PORTABLE_KERNEL(StoreEntries);
 

@@ -109,4 +109,43 @@ struct ScatterSparseProduct {
 };
 DEGREE_PORTABLE_KERNEL(ScatterSparseProduct);
 
+/// Adds a · b or t(a) · b to a dense matrix. Item: a run of a's stored cells, so that uneven rows do no harm. The
+/// lanes share b's columns.
+struct ScatterDenseProduct {
+  static constexpr Index kRun = 32;
+
+  CsrView a;
+  bool transposed;
+  DenseView b;
+  void* out;
+
+  template <class T, class Team>
+  DEGREE_HD void run(Index item, Team team) const {
+    const Index end = (item + 1) * kRun < a.nnz ? (item + 1) * kRun : a.nnz;
+    for (Index begin = item * kRun, row = -1; begin < end;) {
+      const bool isNext = row >= 0 && a.rowPointers[row + 2] > begin;
+      row = isNext ? row + 1 : lowerBound(a.rowPointers, row + 1, a.rows + 1, begin + 1) - 1;
+      const Index rowEnd = a.rowPointers[row + 1] < end ? a.rowPointers[row + 1] : end;
+      for (Index col = team.lane(); col < b.cols; col += team.size()) addTerms<T>(row, begin, rowEnd, col);
+      begin = rowEnd;
+    }
+  }
+
+  template <class T>
+  DEGREE_HD void addTerms(Index row, Index begin, Index end, Index col) const {
+    const T* values = static_cast<const T*>(a.values);
+    const T* factors = static_cast<const T*>(b.data) + col;
+    T* sums = static_cast<T*>(out) + col;
+    if (transposed) {
+      for (Index at = begin; at < end; ++at)
+        addAtomically(sums + a.columns[at] * b.cols, values[at] * factors[row * b.cols]);
+      return;
+    }
+    double total = 0;
+    for (Index at = begin; at < end; ++at) total += values[at] * factors[a.columns[at] * b.cols];
+    addAtomically(sums + row * b.cols, T(total));
+  }
+};
+DEGREE_PORTABLE_KERNEL(ScatterDenseProduct);
+
 }  // namespace degree::core

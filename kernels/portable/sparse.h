@@ -131,6 +131,19 @@ struct SliceSparseToDense {
 };
 DEGREE_PORTABLE_KERNEL(SliceSparseToDense);
 
+/// Item: a stored cell. Writes it to its place in a dense matrix.
+struct PlaceStoredCells {
+  CsrView in;
+  void* out;
+
+  template <class T, class Team>
+  DEGREE_HD void run(Index at, Team /*team*/) const {
+    const Index row = lowerBound(in.rowPointers, 0, in.rows + 1, at + 1) - 1;
+    static_cast<T*>(out)[row * in.cols + in.columns[at]] = static_cast<const T*>(in.values)[at];
+  }
+};
+DEGREE_PORTABLE_KERNEL(PlaceStoredCells);
+
 struct SparseDiagonal {
   CsrView in;
   void* out;

@@ -3,7 +3,7 @@
 #include "tests/catch.h"
 #include "tests/support/machine.h"
 
-// What a GPU does by kernels of our own, in the place of cuBLAS and cuSOLVER.
+// What a GPU does by kernels of our own, in the place of cuBLAS, cuSPARSE and cuSOLVER.
 
 namespace degree::core::testing {
 namespace {
@@ -63,6 +63,33 @@ TEST_CASE("a later run starts cuBLAS if products take a while", "[cuda][.gpu]") 
   for (const bool isLater : {false, true}) {
     CHECK(machine.number("cp rand 3000 3000 1000 2 2 1 1 uniform A\ncp ba+* A A B\ncp uamean B x") == 12000);
     CHECK((stepsOf(machine).find("gemm") != std::string::npos) == isLater);
+  }
+}
+
+TEST_CASE("a first run multiplies, transposes and expands sparse matrices without cuSPARSE", "[cuda][.gpu]") {
+  struct Case {
+    Index rows;
+    Index cols;
+    double density;
+    Index width;
+  };
+  // Runs of stored cells cross many empty rows, end with a row, and lie within one.
+  for (const auto& [rows, cols, density, width] :
+       {Case{3001, 40, 0.002, 2}, Case{3, 5003, 0.2, 33}, Case{257, 301, 0.1, 7}, Case{40, 9, 0.05, 100}}) {
+    for (const Precision precision : {Precision::Double, Precision::Single}) {
+      INFO(rows << "x" << cols << " by " << width);
+      const Data inputs = {{"S", toSparse(randomEighths(rows, cols, density, 1))},
+                           {"B", randomEighths(cols, width, 1, 2)},
+                           {"C", randomEighths(rows, width, 1, 3)}};
+      // Without eager kernels each instruction runs by itself. The second transposed product makes a transpose.
+      Setup setup = gpu(precision);
+      setup.options.fusion = Fusion::Background;
+      const std::string steps = checkAgainstCpu(
+          setup, "cp ba+* S B P\ncp ba+* S C Q 1 true false\ncp * C 2 C\ncp ba+* S C R 1 true false\ncp ucumk+ S D",
+          inputs, {"P", "Q", "R", "D"}, 0);
+      CHECK_THAT(steps, ContainsSubstring("ScatterDenseProduct") && ContainsSubstring("PlaceStoredCells"));
+      for (const char* routine : {"SpMM", "csr2csc", "sparse to dense"}) CHECK_THAT(steps, !ContainsSubstring(routine));
+    }
   }
 }
 
