@@ -73,6 +73,8 @@ endforeach
 
 fuzz_args = not get_option('fuzz') ? [] : [
   '-fsanitize=fuzzer,address,undefined,float-cast-overflow', '-fno-sanitize-recover=all', '-O1', '-g1',
+  # ASan finds what this does, which would slow the build.
+  '-fno-sanitize=object-size',
   '-D_GLIBCXX_ASSERTIONS', '-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION',
 ]
 
