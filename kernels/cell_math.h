@@ -157,6 +157,10 @@ DEGREE_HD auto visitCellOp(CellOp op, Visitor visitor) {
   __builtin_unreachable();
 }
 
+DEGREE_HD int arityOf(CellOp op) {
+  return visitCellOp(op, [](auto cell) { return int(decltype(cell)::kArity); });
+}
+
 template <class T>
 DEGREE_HD T applyCellOp(CellOp op, T a, T b = 0, T c = 0) {
   return visitCellOp(op, [=](auto cell) { return decltype(cell)::apply(a, b, c); });

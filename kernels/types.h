@@ -81,6 +81,8 @@ struct CsrView {
   Index cols;
   Index nnz;
 
+  /// The row of the stored cell `at`, which is `top` or a later one.
+  DEGREE_HD Index rowOf(Index at, Index top = 0) const { return lowerBound(rowPointers, top, rows + 1, at + 1) - 1; }
   /// The first entry of `row` whose column is at least `col`.
   DEGREE_HD Index seek(Index row, Index col) const {
     return lowerBound(columns, rowPointers[row], rowPointers[row + 1], col);

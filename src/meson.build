@@ -24,6 +24,7 @@ library_sources = dml_sources + files(
   'passes/device_loop.cpp',
   'passes/flatten.cpp',
   'passes/forward_copies.cpp',
+  'passes/generators.cpp',
   'passes/hoist.cpp',
   'passes/host_work.cpp',
   'passes/inline.cpp',

@@ -68,7 +68,8 @@ Term Composer::sequence(double from, double step, Index length) {
            [=](Device& where, Values&) {
              return Values{partOfSequence(where, from, step, {0, length})};
            },
-       .evaluateOverRanks = [=](Device& where, Values&) { return sequenceOverRanks(where, from, step, length); }});
+       .evaluateOverRanks = [=](Device& where, Values&) { return sequenceOverRanks(where, from, step, length); },
+       .fusion = {.is = FusionClass::Is::Generate, .generation = {Generation::Of::Sequence, from, step}}});
 }
 
 Term Composer::constant(HostMatrix cells) {

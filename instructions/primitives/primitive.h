@@ -7,6 +7,7 @@
 #include "context/variables/operand.h"
 #include "instructions/primitives/streaming.h"
 #include "instructions/primitives/type.h"
+#include "kernels/generation.h"
 
 namespace degree::core {
 
@@ -63,6 +64,8 @@ struct FusionClass {
     Convert,
     /// Each cell is the scalar operand.
     Fill,
+    /// Each cell follows from its place by `generation`, and from the seed that is the operand of a random matrix.
+    Generate,
     /// A `reduction` of each row or column or, without `along`, of all cells. Without one it takes several passes.
     Reduce,
     Product,
@@ -92,6 +95,7 @@ struct FusionClass {
   std::optional<Reduction> reduction;
   std::optional<Along> along;
   Ordering ordering;
+  Generation generation;
 };
 
 /// An operation on matrices and scalars, with all of its rules. Opcodes are formulas over primitives.

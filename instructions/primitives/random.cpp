@@ -167,8 +167,11 @@ Matrix drawSparse(Device& device, Index cols, BlockSeeder& seeder, Index top, In
 }
 
 void fillBlocks(Device& device, const RandomBlocks& blocks, void* cells) {
-  device.forEachInTeams(FillRandom{blocks, cells}, blocks.count * blocks.tallest(),
-                        std::min(blocks.blockSize, blocks.cols));
+  // An item first jumps to its place among the draws, so short rows share one, as long as there are enough items.
+  const Index wanted = std::min<Index>(1024, blocks.rows * blocks.cols / 4096);
+  const FillRandom kernel{blocks, cells, blocks.across() == 1 ? std::max<Index>(wanted / blocks.cols, 1) : 1};
+  device.forEachInTeams(kernel, blocks.count * kernel.itemsPerBlock(),
+                        kernel.rowsPerItem * std::min(blocks.blockSize, blocks.cols));
 }
 
 Matrix drawDense(Device& device, const RandomRequest& request, BlockSeeder& seeder, Index top, Index bottom) {
@@ -294,7 +297,27 @@ std::optional<Value> drawOverRanks(Device& device, const RandomRequest& request,
   });
 }
 
+FusionClass fusionOf(const RandomRequest& request) {
+  const RandomBlocks blocks = blocksOf(request);
+  // A pass takes all the seeds at once.
+  constexpr Index kMostSeeds = Index{1} << 20;
+  if (!needsNoHost(request) || blocks.counterBased || blocks.blockSize > Generation::kLargestBlock ||
+      ceilDiv(blocks.rows, blocks.blockSize) * blocks.across() > kMostSeeds)
+    return {};
+  return {.is = FusionClass::Is::Generate,
+          .generation = {blocks.normal ? Generation::Of::Normal : Generation::Of::Uniform, blocks.min, blocks.range,
+                         blocks.blockSize}};
+}
+
 }  // namespace
+
+Buffer seedBlocks(Device& device, const Generation& cells, Shape shape, int64_t seed) {
+  RandomBlocks blocks = RandomBlocks::of(cells, shape.rows, shape.cols);
+  std::vector<BlockSeeds> seeds(blocks.count);
+  SeedBlocks{blocks, nullptr, seed, seeds.data()}.run<double>(0, HostTeam{});
+  blocks.seeds = seeds.data();
+  return uploadSeeds(device, blocks);
+}
 
 Term Composer::random(const RandomRequest& request, Term seed) {
   const Shape shape{request.rows, request.cols};
@@ -312,7 +335,8 @@ Term Composer::random(const RandomRequest& request, Term seed) {
            [=](Device& where, Values& in) {
              return Values{draw(where, request, in[0], {0, shape.rows}, true)};
            },
-       .evaluateOverRanks = [=](Device& where, Values& in) { return drawOverRanks(where, request, in[0]); }},
+       .evaluateOverRanks = [=](Device& where, Values& in) { return drawOverRanks(where, request, in[0]); },
+       .fusion = fusionOf(request)},
       std::move(seed));
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "context/variables/value.h"
+#include "instructions/primitives/type.h"
+#include "kernels/generation.h"
 
 // SystemDS's seeded generators, number for number.
 
@@ -21,6 +23,9 @@ struct RandomRequest {
   int64_t seed;
   double mean = 1;  ///< Of the Poisson distribution.
 };
+
+/// The BlockSeeds of a random matrix, from which a fused kernel draws its cells.
+Buffer seedBlocks(Device& device, const Generation& cells, Shape shape, int64_t seed);
 
 /// A column of `size` numbers from 1 to `range`. Each draw depends on the last, so the host makes them.
 Matrix randomSample(Device& device, Index range, Index size, bool withReplacement, int64_t seed);

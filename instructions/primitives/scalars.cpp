@@ -97,10 +97,6 @@ std::string joinTexts(Value first, const Value& second) {
   return joined;
 }
 
-int arityOf(CellOp op) {
-  return visitCellOp(op, [](auto cell) { return decltype(cell)::kArity; });
-}
-
 const char* nameOf(CellOp op) {
 #define DEGREE_NAME(name, ...) #name,
   static constexpr const char* kNames[] = {DEGREE_CELL_OPS(DEGREE_NAME)};

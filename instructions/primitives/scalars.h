@@ -13,7 +13,6 @@ Value computeScalar(CellOp op, std::optional<ScalarType> declared, const Value& 
 std::optional<ScalarType> scalarResultType(CellOp op, std::optional<ScalarType> declared,
                                            const std::vector<ScalarType>& types);
 
-int arityOf(CellOp op);
 /// As DEGREE_CELL_OPS spells it.
 const char* nameOf(CellOp op);
 

@@ -51,7 +51,7 @@ DEGREE_WIDEST_VECTORS void computeStrip(const T* a, const T* b, const T* c, T* o
 template <class T>
 void computeCells(CellOp op, const CellArgs& args) {
   const auto compute = visitCellOp(op, [](auto cell) { return &computeStrip<decltype(cell), T>; });
-  const int arity = visitCellOp(op, [](auto cell) { return int(decltype(cell)::kArity); });
+  const int arity = arityOf(op);
   forEachRange(ceilDiv(args.out.cells(), kStrip), kStrip, [&](Index begin, Index end) {
     StripReader<T> a(args, 0, arity);
     StripReader<T> b(args, 1, arity);

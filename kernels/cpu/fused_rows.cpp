@@ -1,6 +1,8 @@
 #include "kernels/cpu/blocks.h"
 #include "kernels/cpu/kernels.h"
 #include "kernels/cpu/parallel.h"
+#include "kernels/portable/dense.h"
+#include "kernels/portable/random.h"
 #include "kernels/portable/tables.h"
 #include "kernels/precision.h"
 
@@ -15,6 +17,8 @@ using fused::Ref;
 
 constexpr Index kBlockCells = 24576;
 
+bool isInScratch(const Node& node) { return node.kind == Kind::Generated || (!node.isInput() && !node.stored); }
+
 /// One thread's blocks, and its share of the sinks.
 template <class T>
 class RowWorker {
@@ -27,7 +31,7 @@ class RowWorker {
         totals_[id].assign(node.cells(), visitReduction(node.reduction, [](auto fold) { return fold.identity(); }));
         if (node.kind == Kind::CrossProduct) scratch_[id].reset(new T[node.cells()]);
         blockTotals_.resize(std::max<size_t>(blockTotals_.size(), node.cells()));
-      } else if (!node.isInput() && !node.stored) {
+      } else if (isInScratch(node)) {
         scratch_[id].reset(new T[blockRows * node.cols]);
       }
     }
@@ -38,6 +42,7 @@ class RowWorker {
     rows_ = rows;
     for (int id = 0; id < int(kernel_.nodes.size()); ++id) {
       switch (kernel_.nodes[id].kind) {
+        case Kind::Generated: generate(id); break;
         case Kind::Cell: computeCells(id); break;
         case Kind::Window: readWindow(id); break;
         case Kind::LookUp: lookUp(id); break;
@@ -60,7 +65,7 @@ class RowWorker {
 
   T* block(int id) {
     const Node& node = kernel_.nodes[id];
-    return node.isInput() || node.stored ? static_cast<T*>(bindings_[id].data) + top_ * node.cols : scratch_[id].get();
+    return isInScratch(node) ? scratch_[id].get() : static_cast<T*>(bindings_[id].data) + top_ * node.cols;
   }
 
   CellOperand operand(Ref ref, Index cols) {
@@ -69,6 +74,29 @@ class RowWorker {
     if (node.kind == Kind::Scalar) return scalarOperand(binding);
     if (node.kind == Kind::Side) return {node.cells() == 1 ? Broadcast::Cell : Broadcast::Row, binding.data};
     return {node.cols == cols ? Broadcast::Full : Broadcast::Column, block(ref.node)};
+  }
+
+  void generate(int id) {
+    const Node& node = kernel_.nodes[id];
+    if (node.generation.of != Generation::Of::Sequence) return draw(id, node);
+    const FillSequence kernel{block(id), node.generation.offset, node.generation.scale, top_};
+    for (Index row = 0; row < rows_; ++row) kernel.run<T>(row, HostTeam{});
+  }
+
+  void draw(int id, const Node& node) {
+    FillRandom kernel{RandomBlocks::of(node.generation, node.rows, node.cols), nullptr};
+    kernel.blocks.seeds = static_cast<const BlockSeeds*>(bindings_[id].data);
+    const Index side = kernel.blocks.blockSize;
+    const Index across = kernel.blocks.across();
+    for (Index row = top_; row < top_ + rows_;) {
+      const Index rows = across == 1 ? std::min(top_ + rows_ - row, side - row % side) : 1;
+      for (Index left = 0; left < node.cols; left += side) {
+        const Index width = std::min(side, node.cols - left);
+        kernel.fillRun(row / side * across + left / side, row % side * width, rows * width,
+                       block(id) + (row - top_) * node.cols + left, HostTeam{});
+      }
+      row += rows;
+    }
   }
 
   void computeCells(int id) {

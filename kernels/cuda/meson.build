@@ -32,8 +32,8 @@ foreach module : ['cellwise', 'reduce', 'dense', 'portable', 'gram', 'products',
 endforeach
 
 # The headers that generated kernels include.
-foreach header : ['../types.h', '../cell_math.h', '../reductions.h', 'tensor_cores.cuh', 'fused/device.cuh',
-                  'fused/grid.cuh', 'fused/tiles.cuh', 'fused/standard.cuh']
+foreach header : ['../types.h', '../cell_math.h', '../reductions.h', '../generation.h', 'tensor_cores.cuh',
+                  'fused/device.cuh', 'fused/draws.cuh', 'fused/grid.cuh', 'fused/tiles.cuh', 'fused/standard.cuh']
   embedded_sources += custom_target(input: header, output: fs.stem(header) + '_text.cpp',
     command: [embed, 'degreeHeader_' + fs.stem(header), '@INPUT@', '@OUTPUT@'])
 endforeach

@@ -3,6 +3,7 @@
 #include <array>
 #include <vector>
 
+#include "kernels/generation.h"
 #include "kernels/reductions.h"
 
 // Several operations that a back end runs in one pass, described for any back end.
@@ -28,6 +29,7 @@ enum class Kind {
   Scalar,
   Side,        ///< A dense matrix that is read whole, or a vector that is the same for every row.
   Rows,        ///< A dense row value.
+  Generated,   ///< A row value that the kernel makes by `generation`. The memory of a random one holds BlockSeeds.
   SparseRows,  ///< In Space::Entries it also stands for the stored values.
   Entries,     ///< A value for each stored cell.
   Source,      ///< A dense matrix of any size, for one Window, LookUp or Update. It counts as 1x1.
@@ -83,13 +85,18 @@ struct Node {
   /// Source: how far apart its window's rows are.
   Index rowLength = 0;
   bool wideIndexes = false;
+  Generation generation;
 
   bool isInput() const { return kind < Kind::Cell; }
   bool isSink() const { return kind >= Kind::ColumnReduce; }
   bool isPlacement() const { return kind == Kind::Update || kind == Kind::Excerpt; }
-  bool isRowValue() const { return kind == Kind::Rows || (!isInput() && kind < Kind::Update); }
+  bool isRowValue() const {
+    return kind == Kind::Rows || kind == Kind::Generated || (!isInput() && kind < Kind::Update);
+  }
   /// Whether it depends on where a row is, so that its kernel cannot go through in blocks of rows.
-  bool needsAllRows() const { return kind == Kind::Window || kind == Kind::Scan || isPlacement(); }
+  bool needsAllRows() const {
+    return kind == Kind::Generated || kind == Kind::Window || kind == Kind::Scan || isPlacement();
+  }
   Index cells() const { return rows * cols; }
 };
 

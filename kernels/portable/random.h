@@ -2,83 +2,13 @@
 
 #include <cmath>
 
+#include "kernels/generation.h"
 #include "kernels/portable/kernel.h"
 
 // SystemDS's random matrices. Each block has two streams of java.util.Random: one for values, one for positions.
 // A counter-based distribution takes its values from Philox instead.
 
 namespace degree::core {
-
-/// The 48-bit linear congruential generator that Java specifies.
-class JavaRandom {
- public:
-  DEGREE_HD explicit JavaRandom(uint64_t seed) : state_(seed ^ kMultiplier) {}
-
-  DEGREE_HD int32_t next(int bits) {
-    state_ = state_ * kMultiplier + kIncrement;
-    return static_cast<int32_t>((state_ & kMask) >> (48 - bits));
-  }
-
-  /// Takes two steps.
-  DEGREE_HD double nextDouble() {
-    const Index high = next(26);
-    return double((high << 27) + next(27)) * 0x1.0p-53;
-  }
-
-  /// Many steps as one.
-  struct Jump {
-    uint64_t multiplier = 1;
-    uint64_t increment = 0;
-  };
-
-  /// Takes logarithmic time, which lets any thread start anywhere in a block.
-  DEGREE_HD static Jump jumpOf(Index steps) {
-    Jump jump;
-    for (uint64_t multiplier = kMultiplier, increment = kIncrement; steps > 0; steps >>= 1) {
-      if ((steps & 1) != 0) jump = {jump.multiplier * multiplier, jump.increment * multiplier + increment};
-      increment *= multiplier + 1;
-      multiplier *= multiplier;
-    }
-    return jump;
-  }
-  DEGREE_HD void take(Jump jump) { state_ = state_ * jump.multiplier + jump.increment; }
-  DEGREE_HD void skip(Index steps) { take(jumpOf(steps)); }
-
- private:
-  static constexpr uint64_t kMultiplier = 0x5DEECE66D;
-  static constexpr uint64_t kIncrement = 0xB;
-  static constexpr uint64_t kMask = (uint64_t{1} << 48) - 1;
-  uint64_t state_;
-};
-
-/// The Box-Muller transform, which makes a pair of normal numbers from two uniform ones.
-class NormalPair {
- public:
-  DEGREE_HD NormalPair(double first, double second) : radius_(std::sqrt(-2 * std::log(first))), turns_(second) {}
-
-  DEGREE_HD double at(bool latter) const {
-#ifdef __CUDA_ARCH__
-    // This gives both at once, and needs no reduction of the angle.
-    double sine = 0;
-    double cosine = 0;
-    sincospi(2 * turns_, &sine, &cosine);
-    return radius_ * (latter ? sine : cosine);
-#else
-    return radius_ * (latter ? std::sin(2 * M_PI * turns_) : std::cos(2 * M_PI * turns_));
-#endif
-  }
-
- private:
-  double radius_;
-  double turns_;
-};
-
-struct BlockSeeds {
-  uint64_t values;
-  uint64_t positions;
-  uint64_t counter;  ///< Where a counter-based distribution starts.
-  bool skips;  ///< Whether SystemDS would store the block sparse, and so draw gaps rather than a coin for each cell.
-};
 
 /// A block's uniform or normal draws. Draw 0 seeds the positions, so cells start at draw 1.
 class Draws {
@@ -161,6 +91,18 @@ struct RandomBlocks {
     Index width;
   };
 
+  /// All blocks of a random matrix.
+  static RandomBlocks of(const Generation& cells, Index rows, Index cols) {
+    return {.rows = rows,
+            .cols = cols,
+            .blockSize = cells.blockSize,
+            .min = cells.offset,
+            .range = cells.scale,
+            .sparsity = 1,
+            .normal = cells.of == Generation::Of::Normal,
+            .count = ceilDiv(rows, cells.blockSize) * ceilDiv(cols, cells.blockSize)};
+  }
+
   DEGREE_HD Index across() const { return ceilDiv(cols, blockSize); }
   DEGREE_HD Index tallest() const { return lesser(blockSize, rows); }
 
@@ -188,23 +130,32 @@ struct RandomBlocks {
   }
 };
 
-/// Item: one row of one block of a matrix without zeros. Each block has as many items as the tallest has rows.
+/// Item: one row of one block of a matrix without zeros, or several rows of a narrow matrix, whose draws follow each
+/// other. Each block has as many items as the tallest.
 struct FillRandom {
   RandomBlocks blocks;
   void* out;
+  Index rowsPerItem = 1;
+
+  DEGREE_HD Index itemsPerBlock() const { return ceilDiv(blocks.tallest(), rowsPerItem); }
 
   template <class T, class Team>
   DEGREE_HD void run(Index item, Team team) const {
-    const Index block = item / blocks.tallest();
-    const Index row = item % blocks.tallest();
+    const Index block = item / itemsPerBlock();
+    const Index row = item % itemsPerBlock() * rowsPerItem;
     const RandomBlocks::Place at = blocks.place(block);
     if (row >= at.height) return;
-    T* cells = static_cast<T*>(out) + at.corner + row * blocks.cols;
-    const auto store = [&](Index col, double draw) { cells[col] = static_cast<T>(blocks.min + blocks.range * draw); };
-    const Index firstDraw = 1 + row * at.width;
-    if (!blocks.counterBased) return drawInPairs(blocks.seeds[block], firstDraw, at.width, team, store);
+    fillRun(block, row * at.width, lesser(rowsPerItem, at.height - row) * at.width,
+            static_cast<T*>(out) + at.corner + row * blocks.cols, team);
+  }
+
+  /// Writes `count` cells of a block, from its row-major position `first`.
+  template <class T, class Team>
+  DEGREE_HD void fillRun(Index block, Index first, Index count, T* cells, Team team) const {
+    const auto store = [&](Index at, double draw) { cells[at] = static_cast<T>(blocks.min + blocks.range * draw); };
+    if (!blocks.counterBased) return drawInPairs(blocks.seeds[block], 1 + first, count, team, store);
     CounterDraws draws(blocks.seeds[block], blocks.normal);
-    for (Index col = team.lane(); col < at.width; col += team.size()) store(col, draws.at(firstDraw + col));
+    for (Index at = team.lane(); at < count; at += team.size()) store(at, draws.at(1 + first + at));
   }
 
   /// Gives what Draws does, with half of its logarithms and one jump to the lane's next pair.

@@ -100,7 +100,7 @@ struct ScatterSparseProduct {
 
   template <class T, class Team>
   DEGREE_HD void run(Index at, Team team) const {
-    T* cells = static_cast<T*>(out) + (lowerBound(a.rowPointers, 0, a.rows + 1, at + 1) - 1) * b.cols;
+    T* cells = static_cast<T*>(out) + a.rowOf(at) * b.cols;
     const T scale = static_cast<const T*>(a.values)[at];
     const Index inner = a.columns[at];
     for (Index k = b.rowPointers[inner] + team.lane(); k < b.rowPointers[inner + 1]; k += team.size())
@@ -124,7 +124,7 @@ struct ScatterDenseProduct {
     const Index end = (item + 1) * kRun < a.nnz ? (item + 1) * kRun : a.nnz;
     for (Index begin = item * kRun, row = -1; begin < end;) {
       const bool isNext = row >= 0 && a.rowPointers[row + 2] > begin;
-      row = isNext ? row + 1 : lowerBound(a.rowPointers, row + 1, a.rows + 1, begin + 1) - 1;
+      row = isNext ? row + 1 : a.rowOf(begin, row + 1);
       const Index rowEnd = a.rowPointers[row + 1] < end ? a.rowPointers[row + 1] : end;
       for (Index col = team.lane(); col < b.cols; col += team.size()) addTerms<T>(row, begin, rowEnd, col);
       begin = rowEnd;

@@ -138,8 +138,7 @@ struct PlaceStoredCells {
 
   template <class T, class Team>
   DEGREE_HD void run(Index at, Team /*team*/) const {
-    const Index row = lowerBound(in.rowPointers, 0, in.rows + 1, at + 1) - 1;
-    static_cast<T*>(out)[row * in.cols + in.columns[at]] = static_cast<const T*>(in.values)[at];
+    static_cast<T*>(out)[in.rowOf(at) * in.cols + in.columns[at]] = static_cast<const T*>(in.values)[at];
   }
 };
 DEGREE_PORTABLE_KERNEL(PlaceStoredCells);

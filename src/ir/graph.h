@@ -136,7 +136,7 @@ struct Node {
   /// Whether it usually runs alone, and its results have memory of their own.
   bool isRoutine() const {
     using enum FusionClass::Is;
-    return is(Opaque) || is(Join) || is(LookUp) || is(Scan) || is(Order) || is(Quantile);
+    return is(Opaque) || is(Generate) || is(Join) || is(LookUp) || is(Scan) || is(Order) || is(Quantile);
   }
   bool isStore() const { return op == Op::Copy && buffer >= 0; }
 

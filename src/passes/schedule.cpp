@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "src/passes/generators.h"
 #include "src/passes/specialised.h"
 
 namespace degree::core::ir {
@@ -49,7 +50,10 @@ class Scheduler {
         continue;
       throw Refusal{"its steps cannot be ordered"};
     }
-    if (!request_.isInDeviceLoop) markReleases();
+    if (!request_.isInDeviceLoop) {
+      fuseGenerators(schedule_, graph_, device_, request_.results);
+      markReleases();
+    }
     return std::move(schedule_);
   }
 

@@ -238,11 +238,8 @@ const char* StageBuilder::objectionToMemory() const {
   const std::vector<fused::Node>& nodes = stage_.kernel.nodes;
   if (std::ranges::none_of(nodes, &fused::Node::needsAllRows)) return nullptr;
   for (size_t at = 0; at < nodes.size(); ++at) {
-    const Type& type = graph_[stage_.values[at]].type;
     const bool isHeld = nodes[at].isInput() || nodes[at].kind == Kind::Scan || nodes[at].kind == Kind::Update;
-    if (isHeld && (type.isInBlocks || graph_[stage_.values[at]].expectedStoredCells() * double(device_.cellBytes()) >
-                                          double(device_.memory().limit()) / 4))
-      return "its matrix may not stay on the device";
+    if (isHeld && !staysOnDevice(graph_[stage_.values[at]], device_)) return "its matrix may not stay on the device";
   }
   return nullptr;
 }
@@ -276,6 +273,11 @@ const char* StageBuilder::add(int id) {
     stage_.kernel.rows = rows;
   }
   return objection;
+}
+
+bool staysOnDevice(const Node& node, const Device& device) {
+  return !node.type.isInBlocks &&
+         node.expectedStoredCells() * double(device.cellBytes()) <= double(device.memory().limit()) / 4;
 }
 
 Stage sampledStage(const Graph& graph, int id) {

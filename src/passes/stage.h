@@ -8,7 +8,7 @@ namespace degree::core::ir {
 /// Nodes of a graph that run as one fused kernel.
 struct Stage {
   fused::Kernel kernel;
-  /// For each of the kernel's nodes, the value that it reads or computes.
+  /// For each of the kernel's nodes, the value that it reads or computes. A random matrix reads its seed.
   std::vector<Ref> values;
   /// The nodes of the graph that it computes.
   std::vector<int> members;
@@ -55,6 +55,9 @@ class StageBuilder {
   Device& device_;
   Stage stage_;
 };
+
+/// Whether the value is small enough to count on its being whole on the device.
+bool staysOnDevice(const Node& node, const Device& device);
 
 Stage sampledStage(const Graph& graph, int id);
 

@@ -131,8 +131,10 @@ void Activation::runBlock(const Block& block) {
     drop(node.dying);
     const auto* matrix = std::get_if<Matrix>(&values_[node.results[0]]);
     if (outcome.is == Is::NotPlanned && matrix != nullptr &&
-        (weightOf(**matrix) >= kLargeCells || ec_.device().fusesEagerly()))
+        (weightOf(**matrix) >= kLargeCells || ec_.device().fusesEagerly())) {
+      code_.regionAt(block, first).noteLargeResult();
       return done;
+    }
   }
   return outcome.nodes;
 }

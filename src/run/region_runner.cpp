@@ -49,7 +49,7 @@ std::shared_ptr<RegionVariant> RegionRunner::variantFor(const Visit& visit, Inde
 
 RegionRunner::Outcome RegionRunner::run(const Visit& visit, HoistedValues* hoisted) {
   const Device& device = visit.ec.device();
-  Index largest = -1;
+  Index largest = makesLarge_ ? kLargeCells : -1;
   bool streams = false;
   for (const auto& [read, isOnlyForCells] : reads_) {
     const Value& value = visit.values[read];
@@ -70,6 +70,7 @@ RegionRunner::Outcome RegionRunner::run(const Visit& visit, HoistedValues* hoist
   }
   const std::shared_ptr<RegionVariant> variant = variantFor(visit, largest);
   if (!variant) {
+    makesLarge_ = false;
     ++misses_;
     return notPlanned;
   }

@@ -33,6 +33,9 @@ class RegionRunner {
   /// `hoisted` is null outside loops.
   Outcome run(const Visit& visit, HoistedValues* hoisted);
 
+  /// Tells that a run which was not planned has made a large matrix, so that the next is.
+  void noteLargeResult() { makesLarge_ = true; }
+
   std::span<const int> nodes() const { return run_; }
   const Variants<RegionVariant>& variants() const { return variants_; }
   bool sawMatrices() const { return runs_ > 0; }
@@ -49,6 +52,7 @@ class RegionRunner {
   /// How often each instruction's guards have called for a new variant, and those that have done so too often.
   std::map<const Instruction*, int> failures_;
   std::set<const Instruction*> unstable_;
+  bool makesLarge_ = false;
   int64_t runs_ = 0;
   /// Those for which it had no variant, though it was due one.
   int64_t misses_ = 0;

@@ -5,6 +5,7 @@
 #include "context/matrix/derived.h"
 #include "instructions/primitives/blocks.h"
 #include "instructions/primitives/map.h"
+#include "instructions/primitives/random.h"
 #include "instructions/primitives/shares.h"
 
 namespace degree::core::ir {
@@ -51,6 +52,11 @@ class Launch {
     if (input.kind == Kind::Scalar) {
       const CellOperand scalar = toCellOperand(value);
       return {const_cast<void*>(scalar.data), scalar.constant};
+    }
+    if (input.kind == Kind::Generated) {
+      if (input.generation.of == Generation::Of::Sequence) return {};
+      return {seeds_.emplace_back(seedBlocks(device_, input.generation, {input.rows, input.cols}, toInteger(value)))
+                  .data()};
     }
     Matrix matrix = std::get<Matrix>(value);
     if (matrix->isSparse() && matrix->viewSource()) matrix = keptTranspose(*matrix->viewSource(), true);
@@ -112,6 +118,7 @@ class Launch {
   CSRPointer pattern_;
   std::vector<CSRPointer> patterns_;
   std::vector<Matrix> held_;
+  std::vector<Buffer> seeds_;
 };
 
 CellOp foldOf(Reduction reduction) {
@@ -122,7 +129,8 @@ CellOp foldOf(Reduction reduction) {
 bool isCellwise(const fused::Kernel& kernel) {
   return std::ranges::all_of(kernel.nodes, [&](const fused::Node& node) {
     return node.stored == (&node == &kernel.nodes.back()) &&
-           (node.kind == Kind::Cell || node.kind == Kind::Scalar || node.kind == Kind::Side || node.kind == Kind::Rows);
+           (node.kind == Kind::Cell || node.kind == Kind::Scalar || node.kind == Kind::Side ||
+            node.kind == Kind::Rows || node.kind == Kind::Generated);
   });
 }
 

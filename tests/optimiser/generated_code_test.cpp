@@ -3,6 +3,7 @@
 #include "kernels/cuda/fused/compiler.h"
 #include "kernels/cuda/fused/loop_layout.h"
 #include "tests/catch.h"
+#include "tests/optimiser/generated_cells.h"
 #include "tests/optimiser/indexed_rows.h"
 #include "tests/optimiser/outcome.h"
 #include "tests/optimiser/random_plan.h"
@@ -67,18 +68,20 @@ TEST_CASE("generated kernels compile for the newest and the oldest GPUs", "[opti
                 {"storeColumnTotals", "foldLines", ".fold<Reducer<Reduction::Sum>>(", "exchange.post()"});
 }
 
-TEST_CASE("kernels over wide rows, indexed rows, and stored cells alone compile", "[optimiser]") {
+TEST_CASE("kernels over wide rows, indexed rows, generated cells, and stored cells alone compile", "[optimiser]") {
   const cuda::Target target{90, NumberType::Float64, 60 << 10, 132};
   std::vector<std::string> sources;
   Setup setup = discreteCpu();
   setup.tuning.wrapFuser = [&](fused::Fuser& cpu) { return std::make_unique<CollectingFuser>(cpu, target, sources); };
   checkWideRows(setup, 2100);
   checkIndexedRows(setup, 4100, 7);
+  checkDrawsInPass(setup, 4100, 7, 1000);
+  checkSeveralGenerators(setup);
   optimise("cp rand 300 300 1000 1 2 1 1 uniform A\ncp ^ A -1.5 A\ncp uak+ A x", setup);
   optimise("cp + S 1 A\ncp * S A A\ncp uak+ A x", setup);
   cuda::Compiler compiler(target.architecture, std::make_shared<DiskCodeCache>(""));
   for (const char* block : {"(kept + 0", "fma(double", "scalarAt(w + 4)) + row", "kRank = 0", "!std::isinf",
-                            "const size_t i", "[start", "InverseRoot"}) {
+                            "const size_t i", "[start", "InverseRoot", "drawUniform", "drawNormal", "double(row(r))"}) {
     INFO(block);
     const auto source =
         std::ranges::find_if(sources, [&](auto& text) { return text.find(block) != std::string::npos; });

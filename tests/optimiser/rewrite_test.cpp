@@ -2,6 +2,7 @@
 
 #include <regex>
 
+#include "tests/optimiser/generated_cells.h"
 #include "tests/optimiser/indexed_rows.h"
 #include "tests/optimiser/outcome.h"
 
@@ -56,6 +57,46 @@ TEST_CASE("they join a pass on the GPU, as do scans", "[optimiser][graph][.gpu]"
   checkIndexedRows(gpu(), 4099, 260);
   checkIndexedRows(gpu(Precision::Single), 4100, 7);
   checkFusedScans(gpu());
+}
+
+void checkGenerators(Setup setup) {
+  checkDrawsInPass(setup, 70001, 1, 1000);
+  checkDrawsInPass(setup, 40003, 7, 1000);
+  checkDrawsInPass(setup, 1030, 1031, 1024);
+  checkDrawsInPass(setup, 101, 3001, 33);
+  checkSeveralGenerators(setup);
+  setup.options.precision = Precision::Single;
+  checkDrawsInPass(setup, 2100, 100, 1000);
+}
+TEST_CASE("a pass makes the sequences and random matrices that only it reads", "[optimiser]") {
+  checkGenerators(discreteCpu());
+}
+TEST_CASE("a pass makes them on the GPU", "[optimiser][.gpu]") { checkGenerators(gpu()); }
+
+TEST_CASE("a region that reads no matrix is planned once it has made a large one", "[optimiser]") {
+  Setup setup = withFusion(cpu());
+  setup.tuning.eagerFusion = false;
+  const std::string plan = R"(cp assignvar 0 x
+    for i from 1 to 3 do
+      cp rand 5000 20 1000 0 1 1 i uniform R
+      cp uak+ R s
+      cp + x s x
+    end)";
+  Machine machine(setup);
+  const auto program = parseProgram(plan, "test.plan");
+  const double x = std::get<double>(std::get<HostScalar>(machine.run(*program, {}, {"x"}).at("x")));
+  CHECK(x == Approx(Machine(cpu()).number(plan)));
+  CHECK_THAT(machine.explanation(), ContainsSubstring("rand uak+"));
+}
+
+TEST_CASE("a random matrix is stored if something else reads it, or reads it whole", "[optimiser]") {
+  const std::string draw = "cp rand 5000 20 1000 0 1 1 9 uniform R\n";
+  CHECK_THAT(optimise(draw + "cp * R X A\ncp uak+ A a\ncp time now\ncp uak+ R x\ncp + x a x").explanation,
+             ContainsSubstring("rand on line 6, alone"));
+  CHECK_THAT(optimise(draw + "cp uak+ R a\ncp / R a A\ncp * A X A\ncp uak+ A x").explanation,
+             ContainsSubstring("rand on line 6, alone"));
+  CHECK_THAT(optimise("cp rand 20 1 1000 0 1 1 9 uniform r\ncp ba+* X r a\ncp uak+ a x").explanation,
+             ContainsSubstring("rand on line 6, alone"));
 }
 
 TEST_CASE("warps share the products of a matrix that is too wide for one", "[optimiser][.gpu]") {

@@ -9,8 +9,8 @@
 #include "kernels/cuda/functions.h"
 
 extern "C" const char degreeHeader_types[], degreeHeader_cell_math[], degreeHeader_reductions[],
-    degreeHeader_tensor_cores[], degreeHeader_device[], degreeHeader_grid[], degreeHeader_tiles[],
-    degreeHeader_standard[];
+    degreeHeader_generation[], degreeHeader_draws[], degreeHeader_tensor_cores[], degreeHeader_device[],
+    degreeHeader_grid[], degreeHeader_tiles[], degreeHeader_standard[];
 
 namespace degree::core::cuda {
 namespace {
@@ -19,6 +19,8 @@ constexpr const char* kStandard = "#include \"standard.cuh\"";
 constexpr std::array kHeaderNames = {"kernels/types.h",
                                      "kernels/cell_math.h",
                                      "kernels/reductions.h",
+                                     "kernels/generation.h",
+                                     "kernels/cuda/fused/draws.cuh",
                                      "kernels/cuda/tensor_cores.cuh",
                                      "kernels/cuda/fused/device.cuh",
                                      "kernels/cuda/fused/grid.cuh",
@@ -30,6 +32,8 @@ constexpr std::array kHeaderNames = {"kernels/types.h",
 constexpr std::array kHeaders = {degreeHeader_types,
                                  degreeHeader_cell_math,
                                  degreeHeader_reductions,
+                                 degreeHeader_generation,
+                                 degreeHeader_draws,
                                  degreeHeader_tensor_cores,
                                  degreeHeader_device,
                                  degreeHeader_grid,

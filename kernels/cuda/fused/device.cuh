@@ -27,6 +27,12 @@ __device__ __forceinline__ double scalarAt(const Word* w) {
   return w[0].pointer != nullptr ? *static_cast<const double*>(w[0].pointer) : w[1].number;
 }
 
+/// A generated matrix takes three words: its blocks' seeds, and its Generation's offset and scale.
+template <class T>
+__device__ __forceinline__ T generatedCell(const Word* w, double rowOrDraw) {
+  return T(w[1].number + w[2].number * rowOrDraw);
+}
+
 /// By the whole block.
 template <class T>
 __device__ __forceinline__ void copyCells(void* to, const void* from, int count) {

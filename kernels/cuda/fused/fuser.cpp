@@ -104,6 +104,8 @@ void appendWords(std::vector<uint64_t>& words, const fused::Kernel& kernel, cons
     } else if (node.isInput() || node.stored) {
       words.push_back(word(bindings[id].data));
       if (node.kind == fused::Kind::Scalar) words.push_back(word(bindings[id].value));
+      if (node.kind == fused::Kind::Generated)
+        words.insert(words.end(), {word(node.generation.offset), word(node.generation.scale)});
     }
   }
 }

@@ -4,16 +4,24 @@
 #include <utility>
 
 namespace degree::core::cuda {
+namespace {
 
 using fused::Kind;
 
+int wordCountOf(const fused::Node& node) {
+  switch (node.kind) {
+    case Kind::SparseRows: return 4;
+    case Kind::Generated: return 3;
+    case Kind::Scalar: return 2;
+    default: return node.isInput() || node.stored ? 1 : 0;
+  }
+}
+
+}  // namespace
+
 std::vector<int> wordsOf(const fused::Kernel& kernel) {
   std::vector<int> words = {kFixedWords};
-  for (const fused::Node& node : kernel.nodes) {
-    const int count =
-        node.kind == Kind::SparseRows ? 4 : (node.kind == Kind::Scalar ? 2 : (node.isInput() || node.stored ? 1 : 0));
-    words.push_back(words.back() + count);
-  }
+  for (const fused::Node& node : kernel.nodes) words.push_back(words.back() + wordCountOf(node));
   return words;
 }
 
@@ -69,6 +77,9 @@ const char* objectionTo(const fused::Kernel& kernel, const Target& target, bool 
   // Their words then fit in the 4 kB of a kernel's arguments.
   constexpr size_t kMostNodes = 160;
   if (kernel.nodes.size() > kMostNodes) return "the kernel is long enough";
+  if ((multipliesWideRows(kernel) || foldsWideRows(kernel)) &&
+      std::ranges::count(kernel.nodes, Kind::Generated, &fused::Node::kind) > 0)
+    return "long rows are not generated in a pass";
   if (multipliesWideRows(kernel)) return objectionToTiles(kernel, target);
   if (foldsWideRows(kernel)) return objectionToWideRows(kernel, target);
   if (kernel.space == fused::Space::Rows) return objectionToRows(kernel, target, repeatable);

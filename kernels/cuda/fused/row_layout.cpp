@@ -54,6 +54,7 @@ RowLayout::RowLayout(const fused::Kernel& kernel, const Target& target, bool rep
     }
   }
   style == Style::Tensor ? planTensorCores(target) : planRegisters(target, repeatable, threads == 0);
+  planNormalDraws();
   for (const Node& node : kernel.nodes) {
     if (!node.isSink() || node.cells() == 1 || kernel[node.args[0]].kind == Kind::SparseRows) continue;
     const Index slots = lanes < 32 && std::has_single_bit(unsigned(lanes)) ? this->threads / 32 : this->threads / lanes;
@@ -133,7 +134,8 @@ void RowLayout::chooseStyle(const Target& target) {
     if (!target.hasFastDoubleTensorCores())
       objection = "a product of matrices fuses only on a card with fast double-precision tensor cores";
     if (sparseLength > 0) objection = "a sparse product does not fuse with a thin one";
-
+    if (std::ranges::count(kernel.nodes, Kind::Generated, &Node::kind) > 0)
+      objection = "cells are not generated beside the tensor cores";
     if (widest > fused::kWidestInRegisters) objection = kWideProduct;
   } else if (style == Style::Teams) {
     // A thin product shares each entry with the whole team.
@@ -164,7 +166,9 @@ void RowLayout::planRegisters(const Target& target, bool repeatable, bool mayCho
   int mostSparseGroups = 0;
   for (size_t id = 0; id < kernel.nodes.size(); ++id) {
     const Node& node = kernel.nodes[id];
-    if (node.kind == Kind::Rows || node.kind == Kind::Window || node.kind == Kind::LookUp) loaded += cellsOf(node.cols);
+    if (node.kind == Kind::Rows || node.kind == Kind::Generated || node.kind == Kind::Window ||
+        node.kind == Kind::LookUp)
+      loaded += cellsOf(node.cols);
     if (node.kind == Kind::SparseRows) {
       loaded += 2 * heldEntries - 1;
       if (mostSparseGroups == 0) mostSparseGroups = 4;
@@ -213,6 +217,22 @@ void RowLayout::planRegisters(const Target& target, bool repeatable, bool mayCho
   // Left to itself the compiler takes so many registers that too few blocks run: 13.3 against 7.9 ms on one workload.
   const int registers = 44 + groups * loaded * int(sizeOf(target.cellType) / 4) + 2 * kept;
   blocksPerMultiprocessor = std::clamp(65536 / (256 * registers), 1, 4);
+}
+
+void RowLayout::planNormalDraws() {
+  // The 17 pairs that 32 neighbouring cells touch, seven times over, nearly fill four rounds of a warp.
+  constexpr int kCellsAtOnce = 7;
+  const auto isNormal = [](const Node& node) {
+    return node.kind == Kind::Generated && node.generation.of == Generation::Of::Normal;
+  };
+  for (const Node& node : kernel.nodes) {
+    if (isNormal(node)) groups = std::clamp(kCellsAtOnce / cellsOf(node.cols), 1, groups);
+  }
+  for (size_t id = 0; id < kernel.nodes.size(); ++id) {
+    if (!isNormal(kernel.nodes[id])) continue;
+    blockOffsets[id] =
+        std::exchange(sharedCells, sharedCells + Index{2} * threads * groups * cellsOf(kernel.nodes[id].cols));
+  }
 }
 
 RowLayout::Registers RowLayout::placeOperands() {

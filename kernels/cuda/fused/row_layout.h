@@ -80,6 +80,8 @@ struct RowLayout {
   Index crewDoubles() const;
   Index fittingCrews(const Target& target) const;
   void planRegisters(const Target& target, bool repeatable, bool mayChooseThreads);
+  /// Gives each normal matrix the shared memory that drawNormal takes.
+  void planNormalDraws();
 };
 
 }  // namespace degree::core::cuda

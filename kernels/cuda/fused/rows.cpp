@@ -188,9 +188,25 @@ class RowsGenerator {
       out_.line("DEGREE_EACH(r, R) n{0}[r].locate(w + {1}, row(r), live(r));\nDEGREE_EACH(r, R) n{0}[r].load();", id,
                 words_[id]);
     }
+    if (node.kind == Kind::Generated) generateCells(id, node);
     if (node.kind != Kind::Rows || !layout_.inRegisters[id]) return;
     out_.line("T n{0}[R][{1}]; {2} n{0}[r][k] = live(r) && {3} ? {4}[{5}] : T(1);", id, layout_.cellsOf(node.cols),
               eachCell(node.cols), holds(node.cols), pointer(id), position(node.cols));
+  }
+
+  void generateCells(int id, const Node& node) {
+    using enum Generation::Of;
+    out_.line("T n{}[R][{}];", id, layout_.cellsOf(node.cols));
+    if (node.generation.of == Sequence)
+      return out_.line("DEGREE_EACH(r, R) n{}[r][0] = generatedCell<T>(w + {}, double(row(r)));", id, words_[id]);
+    code_.headers = "#include \"kernels/cuda/fused/draws.cuh\"\n";
+    // A cell that is not there repeats the last that is.
+    const std::string cellAt = fmt::format(
+        "[&](int r, int k) {{ return RandomCell<{}, {}>(min(unsigned(row(r)), unsigned(rows) - 1), min(unsigned({}), "
+        "{}U)); }}",
+        node.cols, node.generation.blockSize, column(node.cols), node.cols - 1);
+    if (node.generation.of == Uniform) return out_.line("drawUniform(n{}, w + {}, {});", id, words_[id], cellAt);
+    out_.line("drawNormal(n{}, w + {}, shared + {}, {});", id, words_[id], layout_.blockOffsets[id], cellAt);
   }
 
   void compute(int id, const Node& node) {
