@@ -25,9 +25,9 @@ struct Formula {
   std::function<Terms(Composer&, Terms&)> apply;
   /// What it comes to if all operands are numbers, which spares a loop of scalars the terms.
   std::optional<OfNumbers> ofNumbers;
-  /// Whether it takes a matrix and four bounds and gives that cell as a number, or takes a matrix, a value and four
-  /// bounds and puts the value there. The CPU's host can do either by itself.
-  enum class Cell { None, Reads, Writes } cell = Cell::None;
+  /// Whether it takes a matrix and four bounds and gives that block, or that cell as a number, or takes a matrix, a
+  /// value and four bounds and puts the value there. The CPU's host can do the smallest of these by itself.
+  enum class Indexing { None, ReadsBlock, ReadsCell, Writes } indexing = Indexing::None;
   /// Whether its result is its operand.
   bool isCopy = false;
   /// Whether it leaves the sizes of its operands to its primitives, and so also holds for operands that are padded.
@@ -64,6 +64,8 @@ struct Formula {
     ignoresSizes = true;
     return std::move(*this);
   }
+
+  bool mayTouchCell() const { return indexing == Indexing::ReadsCell || indexing == Indexing::Writes; }
 
   static const Formula& copy();
 

@@ -37,7 +37,7 @@ InstructionPtr makeRightIndex(Fields& fields) {
     Term part = c.slice(std::move(in[0]), std::move(bounds));
     return yieldsScalar ? c.toScalar(c.require(part, {1, 1}, "to be a scalar, the selection")) : part;
   });
-  if (yieldsScalar) formula.cell = Formula::Cell::Reads;
+  formula.indexing = yieldsScalar ? Formula::Indexing::ReadsCell : Formula::Indexing::ReadsBlock;
   return compose(fields, 5, 1, std::move(formula).ignoringSizes());
 }
 
@@ -52,7 +52,7 @@ Term leftIndex(Composer& c, Terms& in) {
 
 InstructionPtr makeLeftIndex(Fields& fields) {
   Formula formula = Formula::of(leftIndex);
-  formula.cell = Formula::Cell::Writes;
+  formula.indexing = Formula::Indexing::Writes;
   return compose(fields, 6, 1, std::move(formula).ignoringSizes());
 }
 

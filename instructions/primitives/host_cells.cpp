@@ -3,16 +3,15 @@
 namespace degree::core {
 namespace {
 
-/// From 0, if both bounds are the same number from 1 to `length`.
-std::optional<Index> indexWithin(const Value& first, const Value& last, Index length) {
-  const auto numberIn = [](const Value& bound) {
-    if (const auto* integer = std::get_if<int64_t>(&bound)) return double(*integer);
-    return std::holds_alternative<double>(bound) ? std::get<double>(bound) : 0;
-  };
-  const double index = numberIn(first);
-  const bool isWhole = index >= 1 && index <= double(length) && index == double(Index(index));
-  return isWhole && index == numberIn(last) ? std::optional(Index(index) - 1) : std::nullopt;
+/// 0 unless the bound is a whole number from 1 to `length`.
+Index boundWithin(const Value& bound, Index length) {
+  const auto* integer = std::get_if<int64_t>(&bound);
+  const double index =
+      integer != nullptr ? double(*integer) : (std::holds_alternative<double>(bound) ? std::get<double>(bound) : 0);
+  return index >= 1 && index <= double(length) && index == double(Index(index)) ? Index(index) : 0;
 }
+
+Index cornerOf(const GPUObject& matrix, Window block) { return block.top * matrix.cols() + block.left; }
 
 }  // namespace
 
@@ -23,19 +22,29 @@ bool hasCellsOnHost(const Value& value) {
          !matrix.viewSource() && !matrix.isInBlocks();
 }
 
-std::optional<Index> positionOfCell(const GPUObject& matrix, const std::array<const Value*, 4>& bounds) {
-  const std::optional<Index> row = indexWithin(*bounds[0], *bounds[1], matrix.rows());
-  const std::optional<Index> col = indexWithin(*bounds[2], *bounds[3], matrix.cols());
-  return row && col ? std::optional(*row * matrix.cols() + *col) : std::nullopt;
+std::optional<Window> plainWindowOf(const GPUObject& matrix, const std::array<const Value*, 4>& bounds) {
+  const Window block{boundWithin(*bounds[0], matrix.rows()) - 1, boundWithin(*bounds[1], matrix.rows()),
+                     boundWithin(*bounds[2], matrix.cols()) - 1, boundWithin(*bounds[3], matrix.cols())};
+  return block.top >= 0 && block.left >= 0 && block.rows() > 0 && block.cols() > 0 ? std::optional(block)
+                                                                                   : std::nullopt;
 }
 
-double readCellOnHost(GPUObject& matrix, Index position) {
+double readCellOnHost(GPUObject& matrix, Window cell) {
+  const Index position = cornerOf(matrix, cell);
   const void* cells = matrix.acquireDenseRead().data;
   return matrix.device().cellType() == NumberType::Float64 ? static_cast<const double*>(cells)[position]
                                                            : static_cast<const float*>(cells)[position];
 }
 
-void writeCellOnHost(GPUObject& matrix, Index position, double value) {
+Matrix readBlockOnHost(GPUObject& matrix, Window block) {
+  const BlockPlace from{matrix.acquireDenseRead().data, cornerOf(matrix, block), matrix.cols()};
+  Matrix part = GPUObject::allocateDense(matrix.device(), block.rows(), block.cols());
+  copyBlock(matrix.device(), block.rows(), block.cols(), from, wholeOf(part->acquireDenseWrite()));
+  return part;
+}
+
+void writeCellOnHost(GPUObject& matrix, Window cell, double value) {
+  const Index position = cornerOf(matrix, cell);
   void* cells = matrix.acquireDenseWrite().data;
   if (matrix.device().cellType() == NumberType::Float64) {
     static_cast<double*>(cells)[position] = value;

@@ -1,6 +1,5 @@
 #include "src/run/activation.h"
 
-#include "instructions/primitives/host_cells.h"
 #include "src/plan/dealing.h"
 
 // A plan may recurse 10,000 calls and blocks deep, so what would enlarge the stack frames on that path is not inlined.
@@ -127,7 +126,7 @@ void Activation::runBlock(const Block& block) {
   for (size_t done = 0; done < outcome.nodes && outcome.is != Is::Done;) {
     const Node& node = graph_[current_ = block.nodes[first + done++]];
     if (runOnHost(node)) continue;
-    node.op == Op::Glue ? runGlue(node) : runInstruction(node);
+    if (!readSmallBlock(node)) node.op == Op::Glue ? runGlue(node) : runInstruction(node);
     drop(node.dying);
     const auto* matrix = std::get_if<Matrix>(&values_[node.results[0]]);
     if (outcome.is == Is::NotPlanned && matrix != nullptr &&
@@ -165,21 +164,36 @@ void Activation::withHooks(const Node& node, Action action) {
   return true;
 }
 
+std::optional<Window> Activation::windowOnHost(const Node& node) const {
+  const Value& matrix = values_[node.args[0].node];
+  if (!hasCellsOnHost(matrix)) return std::nullopt;
+  std::array<const Value*, 4> bounds{};
+  for (size_t at = 0; at < bounds.size(); ++at) bounds[at] = &valueOf(node.args[node.args.size() - 4 + at]);
+  return plainWindowOf(*std::get<Matrix>(matrix), bounds);
+}
+
 [[gnu::noinline]] bool Activation::touchCell(const Node& node) {
-  const bool writes = node.formula->cell == Formula::Cell::Writes;
-  if (node.formula->cell == Formula::Cell::None || !hasCellsOnHost(values_[node.args[0].node])) return false;
+  const std::optional<Window> cell = node.formula->mayTouchCell() ? windowOnHost(node) : std::nullopt;
+  if (!cell || cell->rows() * cell->cols() > 1) return false;
+  const bool writes = node.formula->indexing == Formula::Indexing::Writes;
   const auto& matrix = std::get<Matrix>(values_[node.args[0].node]);
   if (writes && !(isNumber(valueOf(node.args[1])) && node.isLastUse[0] && GPUObject::isExclusive(matrix))) return false;
-  std::array<const Value*, 4> bounds{};
-  for (size_t at = 0; at < bounds.size(); ++at) bounds[at] = &valueOf(node.args[(writes ? 2 : 1) + at]);
-  const std::optional<Index> position = positionOfCell(*matrix, bounds);
-  if (!position) return false;
   withHooks(node, [&] {
-    if (writes) writeCellOnHost(*matrix, *position, toDouble(valueOf(node.args[1])));
-    assign(values_[node.results[0]], writes ? argument(node, 0) : Value(readCellOnHost(*matrix, *position)));
+    if (writes) writeCellOnHost(*matrix, *cell, toDouble(valueOf(node.args[1])));
+    assign(values_[node.results[0]], writes ? argument(node, 0) : Value(readCellOnHost(*matrix, *cell)));
   });
   if (node.isLastUse[0]) values_[node.args[0].node] = {};
   drop(node.dying);
+  return true;
+}
+
+[[gnu::noinline]] bool Activation::readSmallBlock(const Node& node) {
+  const std::optional<Window> block =
+      node.formula->indexing == Formula::Indexing::ReadsBlock ? windowOnHost(node) : std::nullopt;
+  if (!block || block->rows() * block->cols() > fused::kSmallCells) return false;
+  withHooks(node,
+            [&] { values_[node.results[0]] = readBlockOnHost(*std::get<Matrix>(values_[node.args[0].node]), *block); });
+  if (node.isLastUse[0]) values_[node.args[0].node] = {};
   return true;
 }
 

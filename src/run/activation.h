@@ -1,5 +1,6 @@
 #pragma once
 
+#include "instructions/primitives/host_cells.h"
 #include "src/run/code.h"
 
 namespace degree::core::ir {
@@ -47,6 +48,10 @@ class Activation final : public NextUses {
   bool runOnHost(const Node& node) { return node.formula->ofNumbers ? computeNumbers(node) : touchCell(node); }
   bool computeNumbers(const Node& node);
   bool touchCell(const Node& node);
+  /// Likewise, but only where no region takes the node, since a slice may fuse.
+  bool readSmallBlock(const Node& node);
+  /// What an indexing selects, if the host can touch that directly.
+  std::optional<Window> windowOnHost(const Node& node) const;
   template <class Action>
   void withHooks(const Node& node, Action action);
   void runInstruction(const Node& node);

@@ -20,7 +20,7 @@ RegionRunner::RegionRunner(const Graph& graph, std::span<const int> rest, std::f
     const Node& node = graph[rest[length]];
     for (const Ref& arg : node.args) {
       if (graph[arg].op == Op::Constant || made.contains(arg.node)) continue;
-      const bool mayBeForCell = node.formula->cell != Formula::Cell::None && &arg == node.args.data();
+      const bool mayBeForCell = node.formula->mayTouchCell() && &arg == node.args.data();
       isOnlyForCells.try_emplace(arg.node, true).first->second &= mayBeForCell;
     }
     made.insert(node.results.begin(), node.results.end());

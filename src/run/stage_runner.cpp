@@ -23,10 +23,12 @@ class Launch {
   Values run(fused::PreparedKernel& prepared, const Values& inputs, const Spares& spares) {
     const std::vector<fused::Node>& nodes = stage_.kernel.nodes;
     fused::Bindings bindings(nodes.size());
+    held_.reserve(inputs.size());
     for (size_t at = 0, next = 0; at < nodes.size(); ++at) {
       if (nodes[at].isInput()) bindings[at] = bindInput(nodes[at], inputs[next++]);
     }
     Values results;
+    results.reserve(std::ranges::count(nodes, true, &fused::Node::stored));
     std::map<int, Matrix> updated;
     for (size_t at = 0; at < nodes.size(); ++at) {
       if (!nodes[at].stored) continue;

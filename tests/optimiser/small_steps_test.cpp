@@ -79,6 +79,21 @@ TEST_CASE("the CPU reads and writes single cells as the instructions do", "[opti
   }
 }
 
+TEST_CASE("the CPU reads small blocks of changing sizes as the instructions do", "[optimiser]") {
+  for (const Precision precision : {Precision::Double, Precision::Single}) {
+    Setup setup = withFusion(cpu(precision));
+    setup.tuning.eagerFusion = false;
+    Machine machine(setup);
+    Machine plain(cpu(precision));
+    for (const char* body : kTriangularSteps) CHECK(machine.number(loopOf(body)) == plain.number(loopOf(body)));
+    for (const char* bounds : {"3 2 1 1", "0 2 1 1", "1 2 24 25", "1 NaN 1 1"}) {
+      const std::string wrong = loopOf(fmt::format("cp rightIndex A {} B", bounds));
+      REQUIRE(!plain.error(wrong).empty());
+      CHECK(machine.error(wrong) == plain.error(wrong));
+    }
+  }
+}
+
 TEST_CASE("slices whose sizes change stay in a loop on the device", "[optimiser]") {
   checkTriangularLoops(discreteCpu(), "a recorded");
 }
