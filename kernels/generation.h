@@ -57,8 +57,6 @@ class JavaRandom {
   }
   DEGREE_HD void take(Jump jump) { state_ = state_ * jump.multiplier + jump.increment; }
   DEGREE_HD void skip(Index steps) { take(jumpOf(steps)); }
-  /// The seed of a generator that goes on from here.
-  DEGREE_HD uint64_t seed() const { return state_ ^ kMultiplier; }
 
  private:
   static constexpr uint64_t kMultiplier = 0x5DEECE66D;
@@ -70,23 +68,23 @@ class JavaRandom {
 /// The Box-Muller transform, which makes a pair of normal numbers from two uniform ones.
 class NormalPair {
  public:
-  DEGREE_HD NormalPair(double first, double second) : radius_(std::sqrt(-2 * std::log(first))), turns_(second) {}
-
-  DEGREE_HD double at(bool latter) const {
+  DEGREE_HD NormalPair(double first, double second) {
+    const double radius = std::sqrt(-2 * std::log(first));
+    const double angle = 6.283185307179586 * second;
 #ifdef __CUDA_ARCH__
-    // This gives both at once, and needs no reduction of the angle.
-    double sine = 0;
-    double cosine = 0;
-    sincospi(2 * turns_, &sine, &cosine);
-    return radius_ * (latter ? sine : cosine);
-#else
-    return radius_ * (latter ? std::sin(2 * M_PI * turns_) : std::cos(2 * M_PI * turns_));
+    // This spares sincos its path for huge angles. sincospi would take twice the instructions.
+    __builtin_assume(fabs(angle) < 7);
 #endif
+    sincos(angle, &latter_, &former_);
+    former_ *= radius;
+    latter_ *= radius;
   }
 
+  DEGREE_HD double at(bool latter) const { return latter ? latter_ : former_; }
+
  private:
-  double radius_;
-  double turns_;
+  double former_ = 0;
+  double latter_ = 0;
 };
 
 struct BlockSeeds {

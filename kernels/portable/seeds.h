@@ -67,7 +67,8 @@ struct SeedBlocks {
     uint64_t counter = 0;
     for (Index block = 0; block < blocks.count; ++block) {
       out[block] = {well.nextLong(), 0, counter, false};
-      counter += CounterDraws::countersFor(blocks.place(block).height * blocks.place(block).width, blocks.normal);
+      if (blocks.counterBased)
+        counter += CounterDraws::countersFor(blocks.place(block).height * blocks.place(block).width, blocks.normal);
     }
   }
 };

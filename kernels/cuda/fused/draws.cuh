@@ -26,14 +26,15 @@ struct DrawJumps {
 
 __device__ constexpr DrawJumps kDrawJumps;
 
-/// A cell's block, and its draw in that.
-template <unsigned cols, unsigned side>
-struct RandomCell {
-  __device__ __forceinline__ RandomCell(unsigned row, unsigned col)
-      : block(row / side * unsigned(ceilDiv(cols, side)) + col / side),
-        draw(1 + row % side * min(side, cols - col / side * side) + col % side) {}
+struct alignas(8) RandomCell {
+  /// In a matrix of `cols` columns, whose blocks have that `side`.
+  template <unsigned cols, unsigned side>
+  static __device__ __forceinline__ RandomCell at(unsigned row, unsigned col) {
+    return {row / side * unsigned(ceilDiv(cols, side)) + col / side,
+            1 + row % side * min(side, cols - col / side * side) + col % side};
+  }
 
-  __device__ __forceinline__ JavaRandom generatorAt(const Word* w, unsigned draw) const {
+  __device__ __forceinline__ JavaRandom generator(const Word* w) const {
     JavaRandom random(static_cast<const BlockSeeds*>(w[0].pointer)[block].values);
     random.take(kDrawJumps.high[draw / DrawJumps::kBase]);
     random.take(kDrawJumps.low[draw % DrawJumps::kBase]);
@@ -44,13 +45,16 @@ struct RandomCell {
   unsigned draw;
 };
 
+/// A pair of normal numbers, which first is the cell of the former.
+union alignas(16) ListedPair {
+  RandomCell cell;
+  double numbers[2];
+};
+
 /// `cellAt(r, k)` gives a RandomCell.
 template <class T, int R, int K, class CellAt>
 __device__ __forceinline__ void drawUniform(T (&out)[R][K], const Word* w, CellAt cellAt) {
-  DEGREE_EACH(r, R) DEGREE_EACH(k, K) {
-    const auto cell = cellAt(r, k);
-    out[r][k] = generatedCell<T>(w, cell.generatorAt(w, cell.draw).nextDouble());
-  }
+  DEGREE_EACH(r, R) DEGREE_EACH(k, K) out[r][k] = generatedCell<T>(w, cellAt(r, k).generator(w).nextDouble());
 }
 
 /// Two neighbouring cells share a logarithm and an angle, which cost far more than the rest. So the warp lists the
@@ -58,32 +62,31 @@ __device__ __forceinline__ void drawUniform(T (&out)[R][K], const Word* w, CellA
 template <class T, int R, int K, class CellAt>
 __device__ __forceinline__ void drawNormal(T (&out)[R][K], const Word* w, double* shared, CellAt cellAt) {
   const unsigned lane = threadIdx.x % 32;
-  double* pairs = shared + (threadIdx.x - lane) * R * K * 2;
-  unsigned places[R][K];
+  ListedPair* pairs = reinterpret_cast<ListedPair*>(shared) + (threadIdx.x - lane) * R * K;
+  const double* numbers[R][K];
   unsigned count = 0;
   DEGREE_EACH(r, R) DEGREE_EACH(k, K) {
-    const auto cell = cellAt(r, k);
-    const uint64_t seed = cell.generatorAt(w, cell.draw & ~1U).seed();
-    const bool isNew = __shfl_up_sync(kWholeWarp, seed, 1) != seed || lane == 0;
+    const RandomCell cell = cellAt(r, k);
+    const RandomCell former{cell.block, cell.draw & ~1U};
+    const RandomCell before{__shfl_up_sync(kWholeWarp, former.block, 1), __shfl_up_sync(kWholeWarp, former.draw, 1)};
+    const bool isNew = lane == 0 || before.block != former.block || before.draw != former.draw;
     const unsigned newOnes = __ballot_sync(kWholeWarp, isNew);
-    const unsigned pair = count + __popc(newOnes << (31 - lane)) - 1;
-    if (isNew) pairs[2 * pair] = __longlong_as_double(seed);
-    places[r][k] = 2 * pair + cell.draw % 2;
+    ListedPair& pair = pairs[count + __popc(newOnes << (31 - lane)) - 1];
+    if (isNew) pair.cell = former;
+    numbers[r][k] = pair.numbers + cell.draw % 2;
     count += __popc(newOnes);
   }
   __syncwarp();
 #pragma unroll 1
   for (unsigned at = lane; at < count; at += 32) {
-    JavaRandom random(__double_as_longlong(pairs[2 * at]));
+    JavaRandom random = pairs[at].cell.generator(w);
     const double first = random.nextDouble();
     const NormalPair pair(first, random.nextDouble());
-    const double former = pair.at(false);
-    const double latter = pair.at(true);
-    pairs[2 * at] = former;
-    pairs[2 * at + 1] = latter;
+    pairs[at].numbers[0] = pair.at(false);
+    pairs[at].numbers[1] = pair.at(true);
   }
   __syncwarp();
-  DEGREE_EACH(r, R) DEGREE_EACH(k, K) out[r][k] = generatedCell<T>(w, pairs[places[r][k]]);
+  DEGREE_EACH(r, R) DEGREE_EACH(k, K) out[r][k] = generatedCell<T>(w, *numbers[r][k]);
   __syncwarp();
 }
 

@@ -202,7 +202,8 @@ class RowsGenerator {
     code_.headers = "#include \"kernels/cuda/fused/draws.cuh\"\n";
     // A cell that is not there repeats the last that is.
     const std::string cellAt = fmt::format(
-        "[&](int r, int k) {{ return RandomCell<{}, {}>(min(unsigned(row(r)), unsigned(rows) - 1), min(unsigned({}), "
+        "[&](int r, int k) {{ return RandomCell::at<{}, {}>(min(unsigned(row(r)), unsigned(rows) - 1), "
+        "min(unsigned({}), "
         "{}U)); }}",
         node.cols, node.generation.blockSize, column(node.cols), node.cols - 1);
     if (node.generation.of == Uniform) return out_.line("drawUniform(n{}, w + {}, {});", id, words_[id], cellAt);
