@@ -73,6 +73,8 @@ class Device final : public BackendServices {
   void join(std::shared_ptr<Peers> peers);
   /// Null while it works alone.
   Peers* peers() const { return activePeers_; }
+  /// Whether there are other ranks, even while it works alone.
+  bool isRank() const { return peers_ != nullptr; }
   /// Whether there are other ranks, which do not do what this one is doing.
   bool doesOwnWork() const { return peers_ && !alike_; }
 

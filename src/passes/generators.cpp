@@ -47,8 +47,8 @@ bool takeIn(Step& step, int generator, const Graph& graph, Device& device) {
 }  // namespace
 
 void fuseGenerators(Schedule& schedule, const Graph& graph, Device& device, const std::vector<int>& results) {
-  // Each rank makes only its own rows.
-  if (device.peers() != nullptr) return;
+  // Each rank makes only its own rows, and a schedule from its own work may be used again for the work of all.
+  if (device.isRank()) return;
   std::vector<Step>& steps = schedule.steps;
   for (auto at = std::ssize(steps); at-- > 0;) {
     const int id = steps[at].members[0];

@@ -49,7 +49,8 @@ std::shared_ptr<RegionVariant> RegionRunner::variantFor(const Visit& visit, Inde
 
 RegionRunner::Outcome RegionRunner::run(const Visit& visit, HoistedValues* hoisted) {
   const Device& device = visit.ec.device();
-  Index largest = makesLarge_ ? kLargeCells : -1;
+  // Ranks must plan alike, whatever each has seen in its own work.
+  Index largest = makesLarge_ && !device.isRank() ? kLargeCells : -1;
   bool streams = false;
   for (const auto& [read, isOnlyForCells] : reads_) {
     const Value& value = visit.values[read];
