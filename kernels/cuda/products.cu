@@ -20,21 +20,28 @@ struct Panel {
   DenseView matrix;
   Index firstLine;
 
-  /// Lines that the matrix lacks stay as they are, since they reach no cell of the result.
   __device__ void start(double* stage, Index firstInner, Index endInner) const {
+    const bool hasAlignedPairs = matrix.cols % 2 == 0 && reinterpret_cast<uintptr_t>(matrix.data) % 16 == 0;
+    hasAlignedPairs ? startCopies<2>(stage, firstInner, endInner) : startCopies<1>(stage, firstInner, endInner);
+  }
+
+  /// Of `width` cells each. Lines that the matrix lacks stay as they are, since they reach no cell of the result.
+  template <int width>
+  __device__ void startCopies(double* stage, Index firstInner, Index endInner) const {
+    constexpr int kLanes = kRun / width;
     const double* cells = static_cast<const double*>(matrix.data);
-    const int along = threadIdx.x % kRun;
+    const int along = threadIdx.x % kLanes * width;
     const Index col = (linesAreRows ? firstInner : firstLine) + along;
-    const Index top = (linesAreRows ? firstLine : firstInner) + threadIdx.x / kRun;
+    const Index top = (linesAreRows ? firstLine : firstInner) + threadIdx.x / kLanes;
     if (!linesAreRows && col >= matrix.cols) return;
     const int rows = int(lesser<Index>((linesAreRows ? matrix.rows : endInner) - top, kProductTile));
     const double* source = cells + top * matrix.cols + col;
 #pragma unroll
-    for (int row = 0; row < kProductTile * kProductDepth / kRun; row += kProductThreads / kRun) {
+    for (int row = 0; row < kProductTile * kProductDepth / kRun; row += kProductThreads / kLanes) {
       if (linesAreRows && row >= rows) continue;
       const bool present = linesAreRows ? col < endInner : row < rows;
-      startCopy<1>(stage + (row + threadIdx.x / kRun) * (kRun + 4) + along,
-                   present ? source + row * matrix.cols : cells, present);
+      startCopy<width>(stage + (row + threadIdx.x / kLanes) * (kRun + 4) + along,
+                       present ? source + row * matrix.cols : cells, present);
     }
   }
 

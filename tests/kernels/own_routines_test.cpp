@@ -34,6 +34,8 @@ TEST_CASE("a first run multiplies without cuBLAS, in every orientation", "[cuda]
   for (const auto& [rows, inner, cols] : std::vector<std::array<Index, 3>>{{2, 1, 3},
                                                                            {64, 16, 64},
                                                                            {65, 131, 63},
+                                                                           {66, 130, 62},
+                                                                           {6, 20002, 10},
                                                                            {7, 20001, 9},
                                                                            {1301, 37, 515},
                                                                            {13, 701, 99},

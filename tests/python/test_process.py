@@ -83,7 +83,7 @@ def cublas(major, minor):
 
 def test_an_old_driver_is_named_with_its_remedy(cli, mock_library, folder, monkeypatch):
     mock_library("libcuda.so.1", driver(12020))
-    monkeypatch.setenv("LD_LIBRARY_PATH", str(folder))
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(folder), prepend=os.pathsep)
     message = cli("run", "-", "--device", "gpu", stdin="cp print 1", status=1).stderr
     assert "the NVIDIA driver is for CUDA 12.2" in message
     assert "update it" in message
@@ -92,7 +92,7 @@ def test_an_old_driver_is_named_with_its_remedy(cli, mock_library, folder, monke
 def test_an_old_library_is_named_with_its_remedy(cli, mock_library, folder, monkeypatch):
     mock_library("libcuda.so.1", driver(12020))
     mock_library("libcublas.so.12", cublas(12, 1))
-    monkeypatch.setenv("LD_LIBRARY_PATH", str(folder))
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(folder), prepend=os.pathsep)
     info = cli("info").stdout
     assert f"cuBLAS 12.1 in {folder}/libcublas.so.12 is older than 12.4" in info
     assert "'cuda-toolkit[cublas,cusolver,cusparse,nvrtc]==12.*'" in info
